@@ -1,0 +1,24 @@
+# The language, the warnings and the sanitizers, for every target of this project.
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# -O3 makes the library much larger for little gain. The loops that matter are in src/ops/simd.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(
+  -Wall -Wextra -Wshadow -Wvla -Wundef -Wformat=2 -Wno-format-nonliteral
+  -Wno-missing-field-initializers
+  "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+  -fno-math-errno -ffunction-sections -fdata-sections
+  "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+
+if(TFRT_SANITIZE)
+  add_compile_options(-fsanitize=${TFRT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${TFRT_SANITIZE})
+  add_compile_definitions(TFRT_SANITIZED)
+endif()

@@ -1,0 +1,74 @@
+/* A model is a loaded program with its state. Any number of threads may use one at once. */
+#ifndef TFRT_FALLBACK_MODEL_H
+#define TFRT_FALLBACK_MODEL_H
+
+#include "tfrt_fallback/status.h"
+
+TFRT_BEGIN_DECLARATIONS
+
+typedef struct tfrt_model_options {
+  size_t struct_size;
+  /* The comma-separated tags of a SavedModel's graph. The default is "serve". */
+  const char *tags;
+  /* Run each op by itself. Slower; for telling a fault in fusion from one in a kernel. */
+  bool disable_fusion;
+} tfrt_model_options;
+
+/* Loads a SavedModel folder, a GraphDef file or an MLIR text file, restores its variables and runs
+ * its initialisers. `options` may be NULL. A failure names the file, and every op without a kernel.
+ */
+TFRT_API TFRT_MUST_USE tfrt_status tfrt_model_load(tfrt_runtime *runtime, const char *path,
+                                                   const tfrt_model_options *options,
+                                                   tfrt_model **out_model);
+
+/* Loads a GraphDef or MLIR text from `size` bytes, which are borrowed for the call. */
+TFRT_API TFRT_MUST_USE tfrt_status tfrt_model_load_from_memory(tfrt_runtime *runtime,
+                                                               const void *data, size_t size,
+                                                               const tfrt_model_options *options,
+                                                               tfrt_model **out_model);
+
+/* A request started with tfrt_signature_start holds a reference of its own. */
+TFRT_API tfrt_model *tfrt_model_retain(tfrt_model *model);
+TFRT_API void tfrt_model_release(tfrt_model *model);
+
+/* The model's signatures, in order of name. A GraphDef has none. NULL past the end. */
+TFRT_API size_t tfrt_model_signature_count(const tfrt_model *model);
+TFRT_API const tfrt_signature *tfrt_model_signature(const tfrt_model *model, size_t index);
+
+/* Finds a signature, which lives as long as the model. NULL or "" means "serving_default" or, if
+ * there is none, the model's only signature. Fails with INVALID_ARGUMENT, listing the names. */
+TFRT_API TFRT_MUST_USE tfrt_status tfrt_model_find_signature(const tfrt_model *model,
+                                                             const char *name,
+                                                             const tfrt_signature **out_signature);
+
+/* A part of a GraphDef or of a SavedModel's graph. Tensors are named "node" or "node:1". */
+typedef struct tfrt_subgraph {
+  size_t struct_size;
+  const char *const *feeds; /* Tensors that become the inputs, in this order. */
+  size_t feed_count;
+  const char *const *fetches; /* Tensors that become the outputs. */
+  size_t fetch_count;
+  const char *const *targets; /* Nodes to run for their effects. */
+  size_t target_count;
+} tfrt_subgraph;
+
+/* Makes a signature that runs just what `subgraph` needs. It lives as long as the model, and is
+ * compiled once for each distinct subgraph, while other requests go on. */
+TFRT_API TFRT_MUST_USE tfrt_status tfrt_model_compile(tfrt_model *model,
+                                                      const tfrt_subgraph *subgraph,
+                                                      const tfrt_signature **out_signature);
+
+/* An op that the model's signatures and initialisers reach or, in a GraphDef, that it holds. */
+typedef struct tfrt_op_info {
+  size_t struct_size;
+  const char *name;
+  size_t node_count;
+  const char *kernel; /* What runs it: "native", "host", "fallback" or "missing". */
+} tfrt_op_info;
+
+/* The kinds of op, in order of name. NULL past the end. */
+TFRT_API size_t tfrt_model_op_count(const tfrt_model *model);
+TFRT_API const tfrt_op_info *tfrt_model_op(const tfrt_model *model, size_t index);
+
+TFRT_END_DECLARATIONS
+#endif

@@ -1,0 +1,38 @@
+/* A borrowed run of bytes, which may hold NULs. */
+#pragma once
+
+#include <string.h>
+
+#include "base/macros.h"
+
+typedef struct {
+  const char *data;
+  size_t size;
+} tfrt_bytes;
+
+/* For "%.*s". A message shows at most 200 bytes of a user's text. */
+#define TFRT_BYTES_ARGS(bytes) (int)TFRT_MIN((bytes).size, 200), (bytes).size ? (bytes).data : ""
+
+static inline tfrt_bytes tfrt_bytes_of(const char *text) {
+  return (tfrt_bytes){text, strlen(text)};
+}
+
+static inline bool tfrt_bytes_equal(tfrt_bytes a, tfrt_bytes b) {
+  return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool tfrt_bytes_is(tfrt_bytes bytes, const char *text) {
+  return tfrt_bytes_equal(bytes, tfrt_bytes_of(text));
+}
+
+static inline bool tfrt_starts_with(const char *text, const char *prefix) {
+  return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* memcpy, for which a NULL pointer to no bytes is fine. */
+static inline void tfrt_copy(void *to, const void *from, size_t size) {
+  if (size) memcpy(to, from, size);
+}
+
+/* For tables in memory. It may change between versions. */
+uint64_t tfrt_bytes_hash(tfrt_bytes bytes);

@@ -1,0 +1,48 @@
+/* Futures, as the library uses them; the public header has the rest. A future can be embedded in
+ * its producer, and a waiter in its consumer, so that waiting and completing never allocate. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "executor/executor.h"
+#include "tfrt_fallback/future.h"
+
+typedef struct tfrt_waiter {
+  void (*run)(struct tfrt_waiter *waiter); /* May free the waiter. */
+  struct tfrt_waiter *next;
+} tfrt_waiter;
+
+typedef struct {
+  /* Frees the future's storage, after its value and error. NULL if it has none of its own. */
+  void (*destroy)(tfrt_future *future);
+  /* Asks the producer to stop. May be NULL. It can race with completion. */
+  void (*cancel)(tfrt_future *future);
+} tfrt_future_class;
+
+struct tfrt_future {
+  _Atomic uintptr_t waiters; /* A stack of tfrt_waiter, or the mark of a ready future. */
+  atomic_size_t references;
+  const tfrt_future_class *class_;
+  tfrt_executor *executor; /* Whose work a thread drives while it waits. */
+  tfrt_status error;
+  void *value;
+  void (*destroy_value)(void *value);
+};
+
+/* Starts with one reference. `class_` may be NULL. */
+void tfrt_future_init(tfrt_future *future, tfrt_executor *executor,
+                      const tfrt_future_class *class_);
+
+/* Completes a future, once, and runs its waiters here. Where a waiter completes another future,
+ * that one's waiters run after it returns, so a chain does not grow the stack. Takes over `error`.
+ * The future is not touched once its waiters can run, so the caller needs no reference. */
+void tfrt_future_complete(tfrt_future *future, tfrt_status error, void *value,
+                          void (*destroy_value)(void *value));
+
+/* Has `waiter` run on completion. Returns false, and does nothing, if the future is ready. */
+bool tfrt_future_add_waiter(tfrt_future *future, tfrt_waiter *waiter);
+
+/* Blocks until the future is ready or the deadline passes, and returns whether it is ready. A guest
+ * meanwhile runs its own deque, and helps with parallel loops; with no workers, any thread runs
+ * whatever is ready, timers included. With TFRT_NEVER it allocates nothing. */
+bool tfrt_future_await(tfrt_future *future, int64_t deadline);

@@ -1,0 +1,34 @@
+/* A runtime's kernels, by op name. */
+#pragma once
+
+#include "ops/kernel_def.h"
+
+typedef struct tfrt_registry tfrt_registry;
+
+/* Starts with the native kernels. */
+tfrt_status tfrt_registry_create(tfrt_memory *memory, tfrt_registry **out_registry);
+void tfrt_registry_destroy(tfrt_registry *registry);
+
+/* The kernel for an op and its dtype, else NULL. */
+const tfrt_kernel_def *tfrt_registry_find(const tfrt_registry *registry, const tfrt_op *op);
+
+/* The native kernels, in order of op name. NULL past the end. */
+const tfrt_kernel_def *tfrt_registry_native(const tfrt_registry *registry, size_t index);
+
+/* A kernel, prepared for one op. */
+typedef struct {
+  const tfrt_kernel_def *def;
+  const void *state;
+  size_t cache_size;
+} tfrt_bound_kernel;
+
+/* Verifies `op`, and finds and prepares its kernel, with its state in `arena`. Fails with
+ * UNIMPLEMENTED if there is none. `linker` may be NULL. */
+tfrt_status tfrt_kernel_bind(tfrt_environment *environment, const tfrt_module *module,
+                             const tfrt_op *op, tfrt_arena *arena, tfrt_linker *linker,
+                             tfrt_bound_kernel *out_kernel);
+
+/* Binds and runs a synchronous op on `inputs`, one for each operand, and keeps nothing. */
+tfrt_status tfrt_op_evaluate(tfrt_environment *environment, const tfrt_module *module,
+                             const tfrt_op *op, tfrt_tensor *const *inputs,
+                             tfrt_tensor **out_outputs);
