@@ -1,0 +1,11 @@
+/* The runtime behind the public handle. */
+#pragma once
+
+#include "executor/engine.h"
+#include "tfrt_fallback/runtime.h"
+
+struct tfrt_runtime {
+  tfrt_engine engine;
+  struct tfrt_registry *registry;
+  atomic_size_t references;
+};

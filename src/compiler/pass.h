@@ -1,0 +1,18 @@
+/* A pass rewrites a module and never changes an answer. Each is a file in passes/ and a line in
+ * passes.def. Each can run alone, on any module that parses. */
+#pragma once
+
+#include "ops/registry.h"
+
+typedef struct tfrt_compilation {
+  tfrt_module *module;
+  /* For running kernels and reading resources. NULL when there is no loaded model. */
+  tfrt_environment *environment;
+  const tfrt_registry *registry;
+  const struct tfrt_model_options *options; /* Never NULL. */
+  tfrt_arena scratch;                       /* Emptied after each pass. */
+} tfrt_compilation;
+
+#define TFRT_PASS(function, name, stage) tfrt_status function(tfrt_compilation *compilation);
+#include "compiler/passes.def"
+#undef TFRT_PASS
