@@ -13,8 +13,7 @@ add_compile_options(
   -Wall -Wextra -Wshadow -Wvla -Wundef -Wformat=2 -Wno-format-nonliteral
   -Wno-missing-field-initializers
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
-  -fno-math-errno -ffunction-sections -fdata-sections
-  "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+  -fno-math-errno -ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 
 if(TFRT_SANITIZE)
