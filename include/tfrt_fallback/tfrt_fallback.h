@@ -4,6 +4,7 @@
 
 #include "tfrt_fallback/future.h"
 #include "tfrt_fallback/model.h"
+#include "tfrt_fallback/resources.h"
 #include "tfrt_fallback/runtime.h"
 #include "tfrt_fallback/signature.h"
 #include "tfrt_fallback/status.h"
