@@ -5,6 +5,7 @@ project(tfrt_fallback VERSION 0.1.0 LANGUAGES C
 option(TFRT_BUILD_TESTS "Build the tests and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(TFRT_BUILD_BENCHMARKS "Build the benchmarks, which need oneTBB" OFF)
 option(TFRT_WERROR "Treat compiler warnings as errors" OFF)
+option(TFRT_CHAOS "For tests: yield at random before the atomic steps of the executor" OFF)
 set(TFRT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

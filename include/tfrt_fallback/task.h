@@ -10,7 +10,7 @@ typedef struct tfrt_task_options {
   size_t struct_size;
   /* The task may block, so it runs in a pool apart from the workers. */
   bool may_block;
-  /* Start it no sooner than this. */
+  /* Start it no sooner than this. If the runtime ends first, the task is cancelled. */
   int64_t delay_ns;
 } tfrt_task_options;
 

@@ -9,7 +9,7 @@ typedef struct tfrt_executor tfrt_executor;
 
 typedef struct tfrt_task {
   void (*run)(struct tfrt_task *task); /* May free or resubmit the task. */
-  struct tfrt_task *_Atomic next;      /* The executor's, while the task is queued. */
+  void *next;                          /* The executor's, while the task is queued. */
 } tfrt_task;
 
 typedef struct {
@@ -18,6 +18,7 @@ typedef struct {
   /* If set, the workers are the host's threads. */
   void (*schedule)(void *user_data, void (*run)(void *argument), void *argument);
   void *user_data;
+  size_t cpu_count; /* How many threads are worth keeping busy. 0: tfrt_available_cpus. */
 } tfrt_executor_options;
 
 /* The CPUs that the affinity mask and the cgroup quota allow; at least 1. */
@@ -27,13 +28,22 @@ tfrt_status tfrt_executor_create(tfrt_memory *memory, const tfrt_executor_option
                                  tfrt_executor **out_executor);
 
 /* Runs what is queued, and what that submits, fires pending timers early, and ends the threads. It
- * may be called from one of the executor's own tasks. Futures may outlive it. */
+ * may be called from one of the executor's own tasks; then it returns at once, and all that
+ * follows. Futures may outlive it. */
 void tfrt_executor_destroy(tfrt_executor *executor);
 
+/* Keep the executor's storage, not its threads, past tfrt_executor_destroy. */
+void tfrt_executor_retain(tfrt_executor *executor);
+void tfrt_executor_release(tfrt_executor *executor);
+
+tfrt_memory *tfrt_executor_memory(const tfrt_executor *executor);
 size_t tfrt_executor_worker_count(const tfrt_executor *executor);
 
 /* Queues a task, and never runs it before returning. Tasks from outside start in order. */
 void tfrt_executor_submit(tfrt_executor *executor, tfrt_task *task);
+
+/* Queues a task behind all that wait, for long work that gives others a turn. */
+void tfrt_executor_submit_last(tfrt_executor *executor, tfrt_task *task);
 
 /* Queues a task that may block, for a pool apart from the workers. */
 void tfrt_executor_submit_blocking(tfrt_executor *executor, tfrt_task *task);
@@ -44,17 +54,25 @@ bool tfrt_executor_has_idle_cpu(const tfrt_executor *executor);
 /* An outside thread that works on a request of its own is a guest: it counts as a busy CPU, and has
  * a deque, so that it takes back what it submits if no worker does. Entering and leaving take a few
  * nanoseconds, write no shared cache line, and nest. A worker may enter too, to no effect. */
-typedef struct {
-  void *seat, *outer;
+typedef struct tfrt_guest {
+  tfrt_executor *executor;
+  struct tfrt_seat *seat;
+  struct tfrt_guest *outer;
+  unsigned turn, victim_distance;
+  uint8_t role, share, drives;
+  bool destroys_executor;
 } tfrt_guest;
 
 void tfrt_executor_enter(tfrt_executor *executor, tfrt_guest *guest);
 void tfrt_executor_leave(tfrt_executor *executor, tfrt_guest *guest);
 
-/* Runs what is ready on this thread. Returns when the next timer is due, or TFRT_NEVER. */
+/* Runs what is ready on this thread, or a good part of it if there is no end. Returns the time of
+ * the next call: a past one if work is left, that of the next timer, or TFRT_NEVER. */
 int64_t tfrt_executor_poll(tfrt_executor *executor);
 
-/* Submits `task` once, when the time comes. Zero it, and set `task.run`, before its first start. */
+/* Runs `task` once, when the time comes, on the timer thread, so that busy workers cannot delay it;
+ * with no workers, on a thread that waits or polls. It must be brief, and submit any real work.
+ * Zero the timer, and set `task.run`, before its first start. Do not start one that is pending. */
 typedef struct tfrt_timer {
   tfrt_task task;
   int64_t due;

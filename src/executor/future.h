@@ -29,7 +29,8 @@ struct tfrt_future {
   void (*destroy_value)(void *value);
 };
 
-/* Starts with one reference. `class_` may be NULL. */
+/* Starts with one reference. `class_` may be NULL. A future whose class has `destroy` keeps the
+ * executor's storage alive, so it must end through tfrt_future_release. */
 void tfrt_future_init(tfrt_future *future, tfrt_executor *executor,
                       const tfrt_future_class *class_);
 
@@ -44,5 +45,17 @@ bool tfrt_future_add_waiter(tfrt_future *future, tfrt_waiter *waiter);
 
 /* Blocks until the future is ready or the deadline passes, and returns whether it is ready. A guest
  * meanwhile runs its own deque, and helps with parallel loops; with no workers, any thread runs
- * whatever is ready, timers included. With TFRT_NEVER it allocates nothing. */
+ * whatever is ready, timers included. It allocates nothing. */
 bool tfrt_future_await(tfrt_future *future, int64_t deadline);
+
+/* Runs `waiter` as a completion would: now or, inside another waiter, when that has returned. */
+void tfrt_waiter_run(tfrt_waiter *waiter);
+
+/* For the scheduler. Between these two, a thread that is inside a waiter acts as if it were not. */
+struct tfrt_waiter_queue *tfrt_waiters_suspend(void);
+void tfrt_waiters_resume(struct tfrt_waiter_queue *queue);
+
+/* For the scheduler. False if the future is ready. Otherwise a futex wait on `waiters` for the
+ * ticket ends on completion, or on tfrt_future_wake_sleepers. */
+bool tfrt_future_prepare_sleep(tfrt_future *future, uint32_t *out_ticket);
+void tfrt_future_wake_sleepers(tfrt_future *future);

@@ -1,0 +1,59 @@
+/* Which queue a task goes to, and where a thread looks for its next one. */
+#include "executor/scheduler/scheduler.h"
+
+/* Newest first keeps caches warm, but tasks that submit tasks could starve the older ones. So the
+ * inbox gets a turn now and then, and more rarely the far end of the thread's own deque. */
+enum { INBOX_TURN = 64, OLDEST_TURN = 1021 };
+
+void tfrt_executor_submit(tfrt_executor *executor, tfrt_task *task) {
+  tfrt_guest *self = tfrt_self(executor);
+  if (self && self->seat && tfrt_deque_push(&self->seat->deque, task)) {
+    tfrt_notify(executor);
+  } else {
+    tfrt_executor_submit_last(executor, task);
+  }
+}
+
+void tfrt_executor_submit_last(tfrt_executor *executor, tfrt_task *task) {
+  /* Once it is queued, the task may end whatever kept the executor alive for a stranger. */
+  bool is_stranger = !tfrt_self(executor);
+  if (is_stranger) tfrt_executor_retain(executor);
+  tfrt_inbox_push(&executor->inbox, task);
+  tfrt_notify(executor);
+  if (is_stranger) tfrt_executor_release(executor);
+}
+
+bool tfrt_has_queued_tasks(const tfrt_executor *executor) {
+  if (!tfrt_inbox_is_empty(&executor->inbox)) return true;
+  unsigned used = TFRT_LOAD(&executor->seats_used, seq_cst);
+  for (unsigned i = 0; i < used; i++) {
+    if (!tfrt_deque_is_empty(&executor->seats[i].deque)) return true;
+  }
+  return false;
+}
+
+/* Starts at the last victim that had work, and at first behind the thief's own seat. */
+static tfrt_task *steal(tfrt_executor *executor, tfrt_guest *self) {
+  unsigned used = TFRT_LOAD(&executor->seats_used, relaxed);
+  unsigned own = self->seat ? (unsigned)(self->seat - executor->seats) : 0;
+  for (unsigned i = 0; i < used; i++) {
+    unsigned distance = (self->victim_distance + i) % used;
+    tfrt_task *task = tfrt_deque_steal(&executor->seats[(own + distance) % used].deque);
+    if (!task) continue;
+    self->victim_distance = distance;
+    return task;
+  }
+  return NULL;
+}
+
+tfrt_task *tfrt_find_task(tfrt_executor *executor, tfrt_guest *self) {
+  tfrt_task *task = NULL;
+  unsigned turn = ++self->turn;
+  if (turn % INBOX_TURN == 0) task = tfrt_inbox_pop(&executor->inbox);
+  if (!task && self->seat) {
+    tfrt_deque *own = &self->seat->deque;
+    task = turn % OLDEST_TURN == 0 ? tfrt_deque_steal(own) : tfrt_deque_take(own);
+  }
+  if (!task) task = tfrt_inbox_pop(&executor->inbox);
+  return task ? task : steal(executor, self);
+}
