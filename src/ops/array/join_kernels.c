@@ -1,0 +1,248 @@
+/* Ops that join tensors along an axis, or cut one along it. Seen as a matrix whose rows are the
+ * axes before that one, the whole has each piece as a band of its columns. */
+#include <inttypes.h>
+
+#include "ops/array/elements.h"
+#include "ops/array/prepare.h"
+#include "ops/array/strided_copy.h"
+
+typedef struct {
+  char *data;
+  size_t width; /* Bytes in one row. */
+} piece;
+
+enum { USUAL_PIECES = 32 };
+
+typedef struct {
+  char *whole;
+  size_t width;
+  bool joins;
+  piece *pieces;
+  size_t count;
+  piece usual[USUAL_PIECES];
+} bands;
+
+static tfrt_status bands_init(bands *job, tfrt_context *context, size_t capacity, bool joins) {
+  job->joins = joins;
+  job->count = job->width = 0;
+  job->pieces = job->usual;
+  return capacity <= USUAL_PIECES ? NULL : TFRT_SCRATCH(context, job->pieces, capacity);
+}
+
+static void bands_add(bands *job, const tfrt_tensor *tensor, int axis) {
+  if (!tensor->count) return;
+  size_t width = tfrt_row_size(tensor, axis);
+  job->pieces[job->count++] = (piece){tensor->data, width};
+  job->width += width;
+}
+
+static void copy_bands(void *argument, size_t begin, size_t end, size_t participant) {
+  (void)participant;
+  const bands *job = argument;
+  /* Every piece visits a block of the whole's rows while that is in the cache. */
+  size_t block = (end - begin) * job->width <= TFRT_COPY_TILE_BYTES
+                     ? end - begin
+                     : TFRT_MAX(1, TFRT_COPY_TILE_BYTES / job->width);
+  for (size_t row = begin; row < end; row += block) {
+    size_t rows = TFRT_MIN(block, end - row);
+    char *band = job->whole + row * job->width;
+    for (const piece *p = job->pieces; p < job->pieces + job->count; band += p++->width) {
+      char *own = p->data + row * p->width;
+      if (job->joins) {
+        tfrt_copy_rows(band, (ptrdiff_t)job->width, own, (ptrdiff_t)p->width, p->width, rows);
+      } else {
+        tfrt_copy_rows(own, (ptrdiff_t)p->width, band, (ptrdiff_t)job->width, p->width, rows);
+      }
+    }
+  }
+}
+
+static void bands_copy(bands *job, const tfrt_context *context, const tfrt_tensor *whole,
+                       int axis) {
+  if (!whole->count) return;
+  job->whole = whole->data;
+  size_t rows = (size_t)tfrt_dims_product(whole->dims, 0, axis);
+  if (rows * job->width <= TFRT_COPY_TILE_BYTES) {
+    copy_bands(job, 0, rows, 0);
+    return;
+  }
+  tfrt_kernel_parallel_for(context, rows, (double)job->width * TFRT_BYTE_NS + (double)job->count,
+                           copy_bands, job);
+}
+
+/* Joins `count` inputs from `first` on, whose shapes have been checked. */
+static tfrt_status join(tfrt_context *context, size_t first, size_t count, int axis, int rank,
+                        const int64_t *dims) {
+  tfrt_tensor *whole;
+  TFRT_TRY(tfrt_output(context, 0, tfrt_input(context, first)->dtype, rank, dims, &whole));
+  if (tfrt_dims_product(dims, 0, axis) == 1) {
+    char *to = whole->data;
+    for (size_t i = first; i < first + count; i++) {
+      const tfrt_tensor *input = tfrt_input(context, i);
+      size_t size = tfrt_tensor_size(input);
+      if (size > TFRT_COPY_TILE_BYTES) {
+        tfrt_parallel_copy(context, to, input->data, size);
+      } else {
+        tfrt_move(to, input->data, size);
+      }
+      to += size;
+    }
+    return NULL;
+  }
+  bands job;
+  TFRT_TRY(bands_init(&job, context, count, true));
+  for (size_t i = first; i < first + count; i++) bands_add(&job, tfrt_input(context, i), axis);
+  bands_copy(&job, context, whole, axis);
+  return NULL;
+}
+
+static tfrt_status concat(tfrt_context *context, size_t first, size_t axis_input) {
+  size_t count = tfrt_input_count(context) - 1;
+  const tfrt_tensor *model = tfrt_input(context, first);
+  int64_t given, total = 0;
+  TFRT_TRY(tfrt_int_input(context, axis_input, "the axis", &given));
+  TFRT_REQUIRE(model->rank > 0, "cannot concatenate scalars");
+  int axis;
+  TFRT_TRY(tfrt_axis_normalize(given, model->rank, &axis));
+  for (size_t i = 0; i < count; i++) {
+    const tfrt_tensor *input = tfrt_input(context, first + i);
+    bool fits = input->rank == model->rank;
+    for (int j = 0; fits && j < model->rank; j++) {
+      fits = j == axis || input->dims[j] == model->dims[j];
+    }
+    TFRT_REQUIRE(fits, "input %zu has shape %s, which must equal the first's, %s, but on axis %d",
+                 i, TFRT_SHAPE_TEXT(input), TFRT_SHAPE_TEXT(model), axis);
+    TFRT_REQUIRE(!__builtin_add_overflow(total, input->dims[axis], &total),
+                 "the sizes on axis %d overflow", axis);
+  }
+  tfrt_shape shape;
+  tfrt_tensor_get_shape(model, &shape);
+  shape.dims[axis] = total;
+  return join(context, first, count, axis, shape.rank, shape.dims);
+}
+
+static tfrt_status concat_run(const void *state, tfrt_context *context) {
+  (void)state;
+  return concat(context, 1, 0);
+}
+
+static tfrt_status concat_v2_run(const void *state, tfrt_context *context) {
+  (void)state;
+  return concat(context, 0, tfrt_input_count(context) - 1);
+}
+
+static tfrt_status pack_run(const void *state, tfrt_context *context) {
+  size_t count = tfrt_input_count(context);
+  const tfrt_tensor *model = tfrt_input(context, 0);
+  int axis;
+  TFRT_TRY(tfrt_axis_normalize(*(const int64_t *)state, model->rank + 1, &axis));
+  for (size_t i = 1; i < count; i++) {
+    TFRT_REQUIRE(tfrt_tensor_same_shape(tfrt_input(context, i), model),
+                 "input %zu has shape %s, but the first has shape %s", i,
+                 TFRT_SHAPE_TEXT(tfrt_input(context, i)), TFRT_SHAPE_TEXT(model));
+  }
+  int64_t dims[TFRT_MAX_RANK + 1];
+  for (int i = 0; i < model->rank; i++) dims[i + (i >= axis)] = model->dims[i];
+  dims[axis] = (int64_t)count;
+  if (count == 1) return tfrt_output_part(context, 0, 0, 0, model->rank + 1, dims);
+  return join(context, 0, count, axis, model->rank + 1, dims);
+}
+
+/* How SplitV sizes its pieces. */
+typedef struct {
+  const tfrt_tensor *sizes;
+  int64_t rest; /* What -1 stands for. */
+} cuts;
+
+/* Cuts an input into all the outputs. They have `shape`, but for what `uneven` says, if given. */
+static tfrt_status cut(tfrt_context *context, size_t input, int axis, tfrt_shape *shape,
+                       const cuts *uneven) {
+  const tfrt_tensor *whole = tfrt_input(context, input);
+  size_t count = tfrt_output_count(context);
+  bool are_contiguous = count == 1 || tfrt_dims_product(whole->dims, 0, axis) == 1;
+  bands job;
+  TFRT_TRY(bands_init(&job, context, are_contiguous ? 0 : count, false));
+  int64_t first = 0;
+  for (size_t i = 0; i < count; i++) {
+    if (uneven) {
+      int64_t size = tfrt_tensor_int_at(uneven->sizes, (int64_t)i);
+      shape->dims[axis] = size < 0 ? uneven->rest : size;
+    }
+    if (are_contiguous) {
+      TFRT_TRY(tfrt_output_part(context, i, input, first, shape->rank, shape->dims));
+      first += tfrt_dims_product(shape->dims, 0, shape->rank);
+      continue;
+    }
+    tfrt_tensor *part;
+    TFRT_TRY(tfrt_output(context, i, whole->dtype, shape->rank, shape->dims, &part));
+    bands_add(&job, part, axis);
+  }
+  if (!are_contiguous) bands_copy(&job, context, whole, axis);
+  return NULL;
+}
+
+static tfrt_status unpack_run(const void *state, tfrt_context *context) {
+  const tfrt_tensor *whole = tfrt_input(context, 0);
+  int axis;
+  TFRT_TRY(tfrt_axis_normalize(*(const int64_t *)state, whole->rank, &axis));
+  TFRT_REQUIRE(whole->dims[axis] == (int64_t)tfrt_output_count(context),
+               "cannot unpack axis %d of shape %s into %zu tensors", axis, TFRT_SHAPE_TEXT(whole),
+               tfrt_output_count(context));
+  tfrt_shape shape;
+  shape.rank = whole->rank - 1;
+  for (int i = 0; i < shape.rank; i++) shape.dims[i] = whole->dims[i + (i >= axis)];
+  return cut(context, 0, axis, &shape, NULL);
+}
+
+static tfrt_status split_run(const void *state, tfrt_context *context) {
+  (void)state;
+  const tfrt_tensor *whole = tfrt_input(context, 1);
+  int64_t given, count = (int64_t)tfrt_output_count(context);
+  int axis;
+  TFRT_TRY(tfrt_int_input(context, 0, "the axis", &given));
+  TFRT_TRY(tfrt_axis_normalize(given, whole->rank, &axis));
+  TFRT_REQUIRE(count > 0 && whole->dims[axis] % count == 0,
+               "cannot split axis %d of shape %s into %" PRId64 " equal pieces", axis,
+               TFRT_SHAPE_TEXT(whole), count);
+  tfrt_shape shape;
+  tfrt_tensor_get_shape(whole, &shape);
+  shape.dims[axis] /= count;
+  return cut(context, 1, axis, &shape, NULL);
+}
+
+static tfrt_status split_v_run(const void *state, tfrt_context *context) {
+  (void)state;
+  const tfrt_tensor *whole = tfrt_input(context, 0), *sizes = tfrt_input(context, 1);
+  int64_t given;
+  int axis;
+  TFRT_TRY(tfrt_int_input(context, 2, "the axis", &given));
+  TFRT_TRY(tfrt_axis_normalize(given, whole->rank, &axis));
+  TFRT_REQUIRE(sizes->rank == 1 && sizes->count == (int64_t)tfrt_output_count(context),
+               "size_splits must list %zu sizes, but has shape %s", tfrt_output_count(context),
+               TFRT_SHAPE_TEXT(sizes));
+  cuts uneven = {sizes, whole->dims[axis]};
+  int inferred = 0;
+  for (int64_t i = 0; i < sizes->count; i++) {
+    int64_t size = tfrt_tensor_int_at(sizes, i);
+    TFRT_REQUIRE(size >= 0 ? size <= uneven.rest : size == -1 && !inferred++,
+                 "size_splits[%" PRId64 "] is %" PRId64 ", but %" PRId64
+                 " remain on axis %d of shape %s, and only one size may be -1",
+                 i, size, uneven.rest, axis, TFRT_SHAPE_TEXT(whole));
+    uneven.rest -= TFRT_MAX(size, 0);
+  }
+  TFRT_REQUIRE(inferred || !uneven.rest, "size_splits leaves %" PRId64 " of axis %d of shape %s",
+               uneven.rest, axis, TFRT_SHAPE_TEXT(whole));
+  tfrt_shape shape;
+  tfrt_tensor_get_shape(whole, &shape);
+  return cut(context, 0, axis, &shape, &uneven);
+}
+
+const tfrt_kernel_def tfrt_join_kernels[] = {
+    {.op = "Concat", .run = concat_run},
+    {.op = "ConcatV2", .run = concat_v2_run},
+    {.op = "Pack", TFRT_INT_ATTR_STATE("axis"), .run = pack_run},
+    {.op = "Unpack", TFRT_INT_ATTR_STATE("axis"), .run = unpack_run},
+    {.op = "Split", .run = split_run},
+    {.op = "SplitV", .run = split_v_run},
+    {0},
+};
