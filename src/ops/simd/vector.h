@@ -8,10 +8,15 @@
 
 #if TFRT_SIMD_BYTES > 16
 #include <immintrin.h>
+#elif defined(__x86_64__)
+#include <emmintrin.h>
+#else
+#include <arm_neon.h>
 #endif
 
 typedef float vf32 __attribute__((vector_size(TFRT_SIMD_BYTES)));
 typedef int32_t vi32 __attribute__((vector_size(TFRT_SIMD_BYTES)));
+typedef uint32_t vu32 __attribute__((vector_size(TFRT_SIMD_BYTES)));
 typedef float vf32_unaligned __attribute__((vector_size(TFRT_SIMD_BYTES), aligned(4), may_alias));
 
 enum { LANES = TFRT_SIMD_BYTES / sizeof(float) };
@@ -40,9 +45,8 @@ static TFRT_ALWAYS_INLINE vf32 vf32_load_first(const float *from, size_t count) 
 #elif TFRT_SIMD_BYTES == 32
   return _mm256_maskload_ps(from, (__m256i)((vi32){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count));
 #else
-  vf32 v = {0};
-  for (size_t i = 0; i < count; i++) v[i] = from[i];
-  return v;
+  return (vf32){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0,
+                count > 3 ? from[3] : 0};
 #endif
 }
 
@@ -50,7 +54,27 @@ static TFRT_ALWAYS_INLINE void vf32_store_first(float *to, vf32 v, size_t count)
 #if TFRT_SIMD_BYTES == 64
   _mm512_mask_storeu_ps(to, (__mmask16)((1U << count) - 1), v);
 #else
+  if (count == LANES) {
+    vf32_store(to, v);
+    return;
+  }
+#if TFRT_SIMD_BYTES == 32
   /* AVX2's masked store is microcoded on AMD. */
-  for (size_t i = 0; i < count; i++) to[i] = v[i];
+  __m128 rest = _mm256_castps256_ps128(v);
+  if (count & 4) {
+    _mm_storeu_ps(to, rest);
+    rest = _mm256_extractf128_ps(v, 1);
+    to += 4;
+  }
+#else
+  vf32 rest = v;
+#endif
+  if (count & 2) {
+    to[0] = rest[0];
+    to[1] = rest[1];
+    if (count & 1) to[2] = rest[2];
+  } else if (count & 1) {
+    to[0] = rest[0];
+  }
 #endif
 }
