@@ -25,6 +25,16 @@ typedef enum {
   TFRT_ATTR_OTHER, /* MLIR text that is kept as it was, in `string`. */
 } tfrt_attr_kind;
 
+/* Bits of an attribute's `form`. */
+enum {
+  TFRT_FORM_ARRAY = 1,     /* A LIST as `array<i32: 1, 2>`, whose `dtype` is its items'. */
+  TFRT_FORM_CORERT = 2,    /* A SHAPE as `#corert.shape`. */
+  TFRT_FORM_FUNC = 4,      /* A SYMBOL as `#tf_type.func`, even with an empty dict. */
+  TFRT_FORM_INDEX = 8,     /* An INT of the type `index`. */
+  TFRT_FORM_DEFERRED = 16, /* An OTHER that is a tensor constant: see import/mlir/parser.h. */
+  TFRT_FORM_PROPERTY = 32, /* Any attribute of an op that stood in `<{...}>`. */
+};
+
 typedef struct {
   const struct tfrt_named_attr *items;
   size_t count;
@@ -33,7 +43,7 @@ typedef struct {
 typedef struct tfrt_attr {
   uint8_t kind;  /* A tfrt_attr_kind. */
   uint8_t dtype; /* Of an INT or FLOAT; TFRT_NO_DTYPE stands for int64 and float32. */
-  uint8_t form;  /* Which of several MLIR spellings it had. Only the printer cares. */
+  uint8_t form;  /* Which of several MLIR spellings it had. */
   union {
     bool flag;
     int64_t integer;
