@@ -1,0 +1,24 @@
+/* Unpacking protobuf messages into an arena, from the binary or the text format. */
+#pragma once
+
+#include "base/arena.h"
+#include "saved_model.pb-c.h"
+
+static inline tfrt_bytes tfrt_proto_bytes(ProtobufCBinaryData data) {
+  return (tfrt_bytes){(const char *)data.data, data.len};
+}
+
+/* `out_message` is the address of a pointer to that type of message, which borrows nothing from
+ * `bytes`. Fails with DATA_LOSS. */
+tfrt_status tfrt_proto_unpack(tfrt_arena *arena, const ProtobufCMessageDescriptor *type,
+                              tfrt_bytes bytes, void *out_message);
+
+/* Likewise. Unknown fields are skipped, and an error has its line and column. */
+tfrt_status tfrt_proto_unpack_text(tfrt_arena *arena, const ProtobufCMessageDescriptor *type,
+                                   tfrt_bytes text, void *out_message);
+
+/* Empties a field of an unpacked message and, if it was large, frees it ahead of its arena. */
+void tfrt_proto_discard(ProtobufCBinaryData *field);
+
+/* Takes a varint off the front of `bytes`. False if there is no whole one. */
+bool tfrt_take_varint(tfrt_bytes *bytes, uint64_t *out_value);
