@@ -31,8 +31,8 @@ void *tfrt_arena_allocate(tfrt_arena *arena, size_t count, size_t size);
 char *tfrt_arena_copy(tfrt_arena *arena, const void *data, size_t size);
 char *tfrt_arena_format(tfrt_arena *arena, const char *format, ...) TFRT_PRINTF(2);
 
-/* Has `cleanup(object)` called at deinit or, if that cannot be arranged, now. */
-tfrt_status tfrt_arena_defer(tfrt_arena *arena, void (*cleanup)(void *object), void *object);
+/* Has `run(object)` called at deinit or, if that cannot be arranged, now. */
+tfrt_status tfrt_arena_defer(tfrt_arena *arena, void (*run)(void *object), void *object);
 
 /* A growing array in an arena. Start it zeroed. */
 #define TFRT_VECTOR(type)   \

@@ -25,3 +25,6 @@ void tfrt_engine_give_pool(tfrt_engine *engine, tfrt_pool *pool);
 
 /* Frees the idle pools. */
 void tfrt_engine_trim(tfrt_engine *engine);
+
+/* How many idle pools, or idle frames of one function, are worth keeping. */
+size_t tfrt_engine_shelf_capacity(const tfrt_engine *engine);

@@ -37,3 +37,6 @@ extern const uint8_t tfrt_element_sizes[TFRT_DTYPE_COUNT];
 /* Bytes in one element in memory: a string is a tfrt_bytes, a resource or variant a tfrt_object *.
  */
 static inline size_t tfrt_element_size(tfrt_dtype dtype) { return tfrt_element_sizes[dtype]; }
+
+/* Fails unless `data` is aligned for elements of that dtype. */
+tfrt_status tfrt_check_alignment(tfrt_dtype dtype, const void *data);

@@ -1,0 +1,101 @@
+#include "api/runtime.h"
+
+#include "api/options.h"
+#include "ops/registry.h"
+
+enum { MAX_WORKERS = 1024 };
+
+#define TEXT(number) #number
+#define VERSION_TEXT(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
+
+const char *tfrt_version(void) {
+  return VERSION_TEXT(TFRT_VERSION_MAJOR, TFRT_VERSION_MINOR, TFRT_VERSION_PATCH);
+}
+
+static void destroy(tfrt_runtime *runtime) {
+  tfrt_memory *memory = runtime->engine.memory;
+  if (runtime->engine.executor) tfrt_executor_destroy(runtime->engine.executor);
+  tfrt_engine_deinit(&runtime->engine);
+  tfrt_registry_destroy(runtime->registry);
+  tfrt_free(runtime);
+  tfrt_memory_release(memory);
+}
+
+static tfrt_status check_options(const tfrt_runtime_options *options) {
+  TFRT_REQUIRE(options->worker_count >= TFRT_NO_WORKERS && options->worker_count <= MAX_WORKERS,
+               "the number of workers is %d; the limit is %d", options->worker_count, MAX_WORKERS);
+  TFRT_REQUIRE(!options->schedule || options->worker_count != TFRT_NO_WORKERS,
+               "a runtime with no workers cannot borrow the host's");
+  TFRT_REQUIRE(!options->allocate == !options->deallocate,
+               "`allocate` and `deallocate` must be given together");
+  return NULL;
+}
+
+static tfrt_status start_engine(tfrt_engine *engine, const tfrt_runtime_options *options) {
+  tfrt_isa isa;
+  TFRT_TRY(tfrt_isa_from_name(options->instruction_set, &isa));
+  size_t workers = (size_t)TFRT_MAX(options->worker_count, 0);
+  tfrt_executor_options threads = {
+      .worker_count = options->worker_count ? workers : tfrt_available_cpus(),
+      .on_worker_start = options->on_worker_start,
+      .schedule = options->schedule,
+      .user_data = options->user_data};
+  TFRT_TRY(tfrt_executor_create(engine->memory, &threads, &engine->executor));
+  TFRT_TRY(tfrt_engine_init(engine, engine->memory, engine->executor));
+  engine->isa = isa;
+  engine->logger = (tfrt_logger){options->log, options->user_data};
+  return NULL;
+}
+
+tfrt_status tfrt_runtime_create(const tfrt_runtime_options *options, tfrt_runtime **out_runtime) {
+  *out_runtime = NULL;
+  tfrt_runtime_options chosen;
+  TFRT_TRY(tfrt_options_read(options, &chosen, sizeof chosen));
+  TFRT_TRY(check_options(&chosen));
+  tfrt_memory_options allocator = {chosen.allocate, chosen.deallocate, chosen.user_data,
+                                   chosen.memory_limit};
+  tfrt_memory *memory;
+  TFRT_TRY(tfrt_memory_create(&allocator, &memory));
+  tfrt_runtime *runtime = tfrt_allocate_aligned(memory, 1, sizeof *runtime);
+  if (!runtime) {
+    tfrt_memory_release(memory);
+    return tfrt_out_of_memory();
+  }
+  runtime->engine.memory = memory;
+  atomic_init(&runtime->references, 1);
+  tfrt_status status = tfrt_registry_create(memory, &runtime->registry);
+  if (!status) status = start_engine(&runtime->engine, &chosen);
+  if (status) {
+    destroy(runtime);
+  } else {
+    *out_runtime = runtime;
+  }
+  return status;
+}
+
+tfrt_runtime *tfrt_runtime_retain(tfrt_runtime *runtime) {
+  if (runtime) atomic_fetch_add_explicit(&runtime->references, 1, memory_order_relaxed);
+  return runtime;
+}
+
+void tfrt_runtime_release(tfrt_runtime *runtime) {
+  if (runtime && atomic_fetch_sub_explicit(&runtime->references, 1, memory_order_acq_rel) == 1) {
+    destroy(runtime);
+  }
+}
+
+size_t tfrt_runtime_worker_count(const tfrt_runtime *runtime) {
+  return tfrt_executor_worker_count(runtime->engine.executor);
+}
+
+const char *tfrt_runtime_instruction_set(const tfrt_runtime *runtime) {
+  return tfrt_isa_name(runtime->engine.isa);
+}
+
+const char *tfrt_runtime_allocator(const tfrt_runtime *runtime) {
+  return tfrt_memory_allocator_name(runtime->engine.memory);
+}
+
+size_t tfrt_runtime_memory_in_use(const tfrt_runtime *runtime) {
+  return tfrt_memory_in_use(runtime->engine.memory);
+}

@@ -1,0 +1,30 @@
+#include "base/pool.h"
+
+void tfrt_pool_init(tfrt_pool *pool, tfrt_memory *memory, size_t capacity) {
+#ifdef __SANITIZE_ADDRESS__
+  capacity = 0; /* A kept block would hide a use after free. */
+#endif
+  *pool = (tfrt_pool){.memory = memory, .room = capacity, .capacity = capacity};
+}
+
+void tfrt_pool_flush(tfrt_pool *pool) {
+  if (pool->room == pool->capacity) return;
+  for (unsigned size_class = 0; size_class < TFRT_POOL_CLASSES; size_class++) {
+    while (pool->free_blocks[size_class]) tfrt_free(tfrt_pool_take(pool, size_class));
+  }
+}
+
+void *tfrt_pool_allocate(tfrt_pool *pool, unsigned size_class) {
+  if (size_class >= TFRT_POOL_CLASSES) return NULL;
+  size_t size = tfrt_pool_class_size(size_class);
+  void *block = tfrt_allocate(pool->memory, 1, size);
+  if (block || pool->room == pool->capacity) return block;
+  tfrt_pool_flush(pool);
+  return tfrt_allocate(pool->memory, 1, size);
+}
+
+/* A full pool starts afresh, or it would keep sizes that are no longer asked for. */
+void tfrt_pool_overflow(tfrt_pool *pool, void *block, unsigned size_class) {
+  if (tfrt_pool_class_size(size_class) <= pool->capacity / 4) tfrt_pool_flush(pool);
+  tfrt_free(block);
+}

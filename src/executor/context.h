@@ -1,0 +1,8 @@
+/* The executor's side of a kernel's context. */
+#pragma once
+
+#include "executor/kernel.h"
+
+/* Ends a kernel that returned `status`: seals its outputs if it succeeded, and frees its scratch.
+ */
+tfrt_status tfrt_context_tidy(tfrt_context *context, tfrt_status status);
