@@ -4,7 +4,8 @@ void tfrt_pool_init(tfrt_pool *pool, tfrt_memory *memory, size_t capacity) {
 #ifdef __SANITIZE_ADDRESS__
   capacity = 0; /* A kept block would hide a use after free. */
 #endif
-  *pool = (tfrt_pool){.memory = memory, .room = capacity, .capacity = capacity};
+  *pool = (tfrt_pool){
+      .memory = memory, .room = capacity, .capacity = capacity, .largest_block = SIZE_MAX};
 }
 
 void tfrt_pool_flush(tfrt_pool *pool) {
@@ -17,6 +18,7 @@ void tfrt_pool_flush(tfrt_pool *pool) {
 void *tfrt_pool_allocate(tfrt_pool *pool, unsigned size_class) {
   if (size_class >= TFRT_POOL_CLASSES) return NULL;
   size_t size = tfrt_pool_class_size(size_class);
+  if (size > pool->largest_block) return NULL;
   void *block = tfrt_allocate(pool->memory, 1, size);
   if (block || pool->room == pool->capacity) return block;
   tfrt_pool_flush(pool);

@@ -13,6 +13,7 @@ typedef struct tfrt_pool {
   tfrt_memory *memory;
   size_t room; /* Bytes that it may still keep. */
   size_t capacity;
+  size_t largest_block; /* It refuses to allocate more at once. */
   void *free_blocks[TFRT_POOL_CLASSES];
 } tfrt_pool;
 

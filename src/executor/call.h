@@ -10,7 +10,8 @@ typedef struct tfrt_callable tfrt_callable;
 size_t tfrt_callable_argument_count(const tfrt_callable *callable);
 size_t tfrt_callable_result_count(const tfrt_callable *callable);
 
-/* Embedded in its owner, who fills in all but `task`, and keeps it and its arrays until `on_end`.
+/* Embedded in its owner, who fills in the fields up to `on_end`, and keeps it and its arrays until
+ * `on_end`.
  */
 typedef struct tfrt_call {
   const tfrt_callable *callable;
@@ -23,6 +24,7 @@ typedef struct tfrt_call {
   /* Runs once, on the thread that finishes the call. May be NULL, and may free the call. */
   void (*on_end)(struct tfrt_call *call, bool succeeded);
   tfrt_task task;
+  bool has_results;
 } tfrt_call;
 
 /* Queues the call. */

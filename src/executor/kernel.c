@@ -88,12 +88,17 @@ void *tfrt_scratch(tfrt_context *context, size_t count, size_t size) {
   return start;
 }
 
-tfrt_status tfrt_context_tidy(tfrt_context *context, tfrt_status status) {
+tfrt_status tfrt_context_tidy_outputs(tfrt_context *context, tfrt_status status) {
   const tfrt_wiring *wiring = context->wiring;
   for (size_t i = 0; !status && i < wiring->output_count; i++) {
     tfrt_tensor *output = context->slots[wiring->operands[wiring->input_count + i]];
     if (output->flags & TFRT_TENSOR_OPEN) status = tfrt_tensor_seal(context->pool, output);
   }
+  return status;
+}
+
+tfrt_status tfrt_context_tidy(tfrt_context *context, tfrt_status status) {
+  status = tfrt_context_tidy_outputs(context, status);
   for (scratch_block *block; (block = context->scratch);) {
     context->scratch = block->next;
     tfrt_pool_give(context->pool, block, block->size_class);
@@ -113,9 +118,10 @@ void tfrt_kernel_parallel_for(const tfrt_context *context, size_t count, double 
   tfrt_executor_parallel_for(tfrt_context_engine(context)->executor, count, grain, body, argument);
 }
 
-tfrt_status tfrt_kernel_run_alone(tfrt_engine *engine, tfrt_run_fn *run, const void *state,
-                                  size_t cache_size, tfrt_tensor *const *inputs, size_t input_count,
-                                  tfrt_tensor **out_outputs, size_t output_count) {
+tfrt_status tfrt_kernel_run_alone(tfrt_engine *engine, tfrt_pool *pool, tfrt_run_fn *run,
+                                  const void *state, size_t cache_size, tfrt_tensor *const *inputs,
+                                  size_t input_count, tfrt_tensor **out_outputs,
+                                  size_t output_count) {
   size_t slot_count = input_count + output_count;
   for (size_t i = 0; i < output_count; i++) out_outputs[i] = NULL;
   cache_size = TFRT_ROUND_UP(cache_size, TFRT_CACHE_LINE);
@@ -131,11 +137,8 @@ tfrt_status tfrt_kernel_run_alone(tfrt_engine *engine, tfrt_run_fn *run, const v
   tfrt_request request;
   tfrt_request_init(&request, engine, TFRT_NEVER, TFRT_PRIORITY_NORMAL, NULL);
   tfrt_wiring wiring = {operands, (uint32_t)input_count, (uint32_t)output_count, 0};
-  tfrt_context context = {.wiring = &wiring,
-                          .slots = slots,
-                          .pool = tfrt_memory_pool(engine->memory),
-                          .caches = caches,
-                          .request = &request};
+  tfrt_context context = {
+      .wiring = &wiring, .slots = slots, .pool = pool, .caches = caches, .request = &request};
   tfrt_float_mode hosts_mode = tfrt_float_mode_get();
   tfrt_float_mode_set(TFRT_KERNEL_FLOAT_MODE);
   tfrt_status status = tfrt_context_tidy(&context, run(state, &context));

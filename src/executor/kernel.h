@@ -162,6 +162,7 @@ static inline size_t tfrt_kernel_width(const tfrt_context *context) {
 
 /* Runs one synchronous kernel outside any plan. `inputs` is borrowed; `out_outputs` is owned, or
  * all NULL on failure. */
-tfrt_status tfrt_kernel_run_alone(tfrt_engine *engine, tfrt_run_fn *run, const void *state,
-                                  size_t cache_size, tfrt_tensor *const *inputs, size_t input_count,
-                                  tfrt_tensor **out_outputs, size_t output_count);
+tfrt_status tfrt_kernel_run_alone(tfrt_engine *engine, tfrt_pool *pool, tfrt_run_fn *run,
+                                  const void *state, size_t cache_size, tfrt_tensor *const *inputs,
+                                  size_t input_count, tfrt_tensor **out_outputs,
+                                  size_t output_count);

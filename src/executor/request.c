@@ -64,6 +64,10 @@ void tfrt_request_hold(tfrt_request *request) {
   atomic_fetch_add_explicit(&request->holds, HOLD, memory_order_relaxed);
 }
 
+bool tfrt_request_is_held_once(const tfrt_request *request) {
+  return atomic_load_explicit(&request->holds, memory_order_acquire) == HOLD;
+}
+
 bool tfrt_request_try_hold(tfrt_request *request) {
   size_t holds = atomic_load_explicit(&request->holds, memory_order_relaxed);
   while (holds >= HOLD) {

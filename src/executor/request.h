@@ -35,6 +35,9 @@ void tfrt_request_init(tfrt_request *request, tfrt_engine *engine, int64_t deadl
 void tfrt_request_hold(tfrt_request *request);
 void tfrt_request_drop(tfrt_request *request);
 
+/* Whether the caller's hold is the only one, and no timer is set. */
+bool tfrt_request_is_held_once(const tfrt_request *request);
+
 /* Takes a hold unless the request has ended, for a caller that only keeps its storage alive. */
 bool tfrt_request_try_hold(tfrt_request *request);
 

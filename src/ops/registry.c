@@ -115,9 +115,9 @@ tfrt_status tfrt_kernel_bind(tfrt_environment *environment, const tfrt_module *m
   return NULL;
 }
 
-tfrt_status tfrt_op_evaluate(tfrt_environment *environment, const tfrt_module *module,
-                             const tfrt_op *op, tfrt_tensor *const *inputs,
-                             tfrt_tensor **out_outputs) {
+tfrt_status tfrt_op_evaluate_within(size_t largest_block, tfrt_environment *environment,
+                                    const tfrt_module *module, const tfrt_op *op,
+                                    tfrt_tensor *const *inputs, tfrt_tensor **out_outputs) {
   for (size_t i = 0; i < op->result_count; i++) out_outputs[i] = NULL;
   tfrt_arena arena = tfrt_arena_make(environment->engine->memory);
   tfrt_bound_kernel kernel;
@@ -126,10 +126,19 @@ tfrt_status tfrt_op_evaluate(tfrt_environment *environment, const tfrt_module *m
     status = tfrt_status_create(TFRT_FAILED_PRECONDITION, "%s can run only in a plan", op->name);
   }
   if (!status) {
-    status =
-        tfrt_kernel_run_alone(environment->engine, kernel.def->run, kernel.state, kernel.cache_size,
-                              inputs, op->operand_count, out_outputs, op->result_count);
+    tfrt_pool pool;
+    tfrt_pool_init(&pool, arena.memory, 0);
+    pool.largest_block = largest_block;
+    status = tfrt_kernel_run_alone(environment->engine, &pool, kernel.def->run, kernel.state,
+                                   kernel.cache_size, inputs, op->operand_count, out_outputs,
+                                   op->result_count);
   }
   tfrt_arena_deinit(&arena);
   return status;
+}
+
+tfrt_status tfrt_op_evaluate(tfrt_environment *environment, const tfrt_module *module,
+                             const tfrt_op *op, tfrt_tensor *const *inputs,
+                             tfrt_tensor **out_outputs) {
+  return tfrt_op_evaluate_within(SIZE_MAX, environment, module, op, inputs, out_outputs);
 }

@@ -35,3 +35,8 @@ tfrt_status tfrt_kernel_bind(tfrt_environment *environment, const tfrt_module *m
 tfrt_status tfrt_op_evaluate(tfrt_environment *environment, const tfrt_module *module,
                              const tfrt_op *op, tfrt_tensor *const *inputs,
                              tfrt_tensor **out_outputs);
+
+/* Likewise, but fails with RESOURCE_EXHAUSTED rather than make a tensor above that many bytes. */
+tfrt_status tfrt_op_evaluate_within(size_t largest_block, tfrt_environment *environment,
+                                    const tfrt_module *module, const tfrt_op *op,
+                                    tfrt_tensor *const *inputs, tfrt_tensor **out_outputs);
