@@ -1,0 +1,51 @@
+/* Turns flags into the options of the runtime, the model and its requests. */
+#include "host.h"
+
+#include <string.h>
+
+static void log_to_stderr(void *user_data, tfrt_log_level level, const char *message) {
+  (void)user_data;
+  const char *prefix = level == TFRT_LOG_ERROR     ? "tfrt-fallback: error: "
+                       : level == TFRT_LOG_WARNING ? "tfrt-fallback: warning: "
+                                                   : "";
+  fprintf(stderr, "%s%s\n", prefix, message);
+}
+
+static tfrt_status create_runtime(const settings *given, tfrt_runtime **out_runtime) {
+  if (strcmp(given->fallback, "auto") != 0 && strcmp(given->fallback, "off") != 0) {
+    return INVALID("--fallback %s: this build cannot load libtensorflow", given->fallback);
+  }
+  tfrt_runtime_options options = {
+      .struct_size = sizeof options,
+      .log = log_to_stderr,
+      .instruction_set = given->instruction_set,
+  };
+  if (given->threads == 0) options.worker_count = TFRT_NO_WORKERS;
+  if (given->threads > 0) options.worker_count = (int32_t)given->threads;
+  return tfrt_runtime_create(&options, out_runtime);
+}
+
+static tfrt_status load_model(host *self) {
+  tfrt_model_options options = {
+      .struct_size = sizeof options,
+      .tags = self->given->tags,
+      .disable_fusion = self->given->no_fusion,
+  };
+  return tfrt_model_load(self->runtime, self->given->model, &options, &self->model);
+}
+
+tfrt_status host_init(host *self, const settings *given) {
+  *self = (host){
+      .given = given,
+      .run_options = {sizeof self->run_options, .timeout_ns = (int64_t)(given->timeout * 1e9)},
+  };
+  tfrt_status status = create_runtime(given, &self->runtime);
+  if (!status) status = load_model(self);
+  if (status) host_deinit(self);
+  return status;
+}
+
+void host_deinit(host *self) {
+  tfrt_model_release(self->model);
+  tfrt_runtime_release(self->runtime);
+}

@@ -1,0 +1,15 @@
+/* The runtime and the model that the command line asks for. */
+#pragma once
+
+#include "command_line.h"
+
+typedef struct {
+  const settings *given;
+  tfrt_runtime *runtime;
+  tfrt_model *model;
+  tfrt_run_options run_options;
+} host;
+
+/* Loads the model. After a failure there is nothing to deinitialise. */
+tfrt_status host_init(host *self, const settings *given);
+void host_deinit(host *self);

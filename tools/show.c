@@ -1,0 +1,90 @@
+/* The `show` command: what a model takes, gives and is made of. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "sample.h"
+
+/* Names come from the model's file, and must not steer the terminal. */
+static void print_name(const char *name, int width) {
+  for (; *name; name++, width--) putchar((unsigned char)*name < ' ' || *name == 0x7F ? '?' : *name);
+  printf("%*s", width > 0 ? width : 0, "");
+}
+
+static void print_port(const char *role, const tfrt_port *port, size_t index, int width) {
+  printf("  %-7s ", role);
+  if (port->name) {
+    print_name(port->name, width);
+  } else {
+    printf("%-*zu", width, index);
+  }
+  printf("  %-8s ", port->dtype ? tfrt_dtype_name(port->dtype) : "any");
+  fputs(port->rank == TFRT_UNKNOWN_RANK ? "any shape" : "[", stdout);
+  for (int32_t i = 0; i < port->rank; i++) {
+    if (i) fputs(", ", stdout);
+    if (port->dims[i] < 0) putchar('?');
+    if (port->dims[i] >= 0) printf("%" PRId64, port->dims[i]);
+  }
+  printf("%s%s\n", port->rank == TFRT_UNKNOWN_RANK ? "" : "]",
+         port->has_default ? "  optional" : "");
+}
+
+static int wider(int width, const char *name) {
+  return name && strlen(name) <= 60 && (int)strlen(name) > width ? (int)strlen(name) : width;
+}
+
+static void print_signature(const host *owner, const tfrt_signature *signature) {
+  const tfrt_port *port;
+  int width = 2;
+  for (size_t i = 0; (port = tfrt_signature_input(signature, i)); i++)
+    width = wider(width, port->name);
+  for (size_t i = 0; (port = tfrt_signature_output(signature, i)); i++)
+    width = wider(width, port->name);
+  fputs("Signature ", stdout);
+  print_name(tfrt_signature_name(signature), 0);
+  putchar('\n');
+  for (size_t i = 0; (port = tfrt_signature_input(signature, i)); i++)
+    print_port("input", port, i, width);
+  for (size_t i = 0; (port = tfrt_signature_output(signature, i)); i++)
+    print_port("output", port, i, width);
+
+  char *sample;
+  tfrt_status status = sample_request(owner, signature, &sample);
+  printf("  sample  %s\n", sample);
+  if (status) {
+    fputs("          It needs real values; with these it fails: ", stdout);
+    print_name(tfrt_status_message(status), 0);
+    putchar('\n');
+  }
+  putchar('\n');
+  tfrt_status_release(status);
+  free(sample);
+}
+
+static void print_ops(const tfrt_model *model) {
+  const tfrt_op_info *op;
+  int width = 2;
+  for (size_t i = 0; (op = tfrt_model_op(model, i)); i++) width = wider(width, op->name);
+  printf("%-*s  %6s  %s\n", width + 2, "Ops", "nodes", "kernel");
+  for (size_t i = 0; (op = tfrt_model_op(model, i)); i++) {
+    fputs("  ", stdout);
+    print_name(op->name, width);
+    printf("  %6zu  %s\n", op->node_count, op->kernel);
+  }
+}
+
+int show_command(const settings *given) {
+  host owner;
+  tfrt_status status = host_init(&owner, given);
+  if (status) return report(status, EXIT_CANNOT_RUN);
+  size_t count = tfrt_model_signature_count(owner.model);
+  for (size_t i = 0; i < count; i++) print_signature(&owner, tfrt_model_signature(owner.model, i));
+  if (count == 0) {
+    puts(
+        "No signatures. A request names the graph's tensors:\n"
+        "  {\"inputs\": {\"NODE:0\": VALUE}, \"fetch\": [\"NODE:0\"]}\n");
+  }
+  print_ops(owner.model);
+  host_deinit(&owner);
+  return EXIT_OK;
+}
