@@ -12,13 +12,18 @@ const char *tfrt_version(void) {
   return VERSION_TEXT(TFRT_VERSION_MAJOR, TFRT_VERSION_MINOR, TFRT_VERSION_PATCH);
 }
 
-static void destroy(tfrt_runtime *runtime) {
+static void free_runtime(void *object) {
+  tfrt_runtime *runtime = object;
   tfrt_memory *memory = runtime->engine.memory;
-  if (runtime->engine.executor) tfrt_executor_destroy(runtime->engine.executor);
   tfrt_engine_deinit(&runtime->engine);
   tfrt_registry_destroy(runtime->registry);
   tfrt_free(runtime);
   tfrt_memory_release(memory);
+}
+
+/* Other workers may still be leaving their tasks when one of them releases the runtime. */
+static void destroy(tfrt_runtime *runtime) {
+  tfrt_executor_destroy_then(runtime->engine.executor, free_runtime, runtime);
 }
 
 static tfrt_status check_options(const tfrt_runtime_options *options) {

@@ -32,6 +32,10 @@ tfrt_status tfrt_executor_create(tfrt_memory *memory, const tfrt_executor_option
  * follows. Futures may outlive it. */
 void tfrt_executor_destroy(tfrt_executor *executor);
 
+/* Likewise, and calls `cleanup(object)` when no task runs any more: for what tasks rely on. */
+void tfrt_executor_destroy_then(tfrt_executor *executor, void (*cleanup)(void *object),
+                                void *object);
+
 /* Keep the executor's storage, not its threads, past tfrt_executor_destroy. */
 void tfrt_executor_retain(tfrt_executor *executor);
 void tfrt_executor_release(tfrt_executor *executor);

@@ -61,6 +61,7 @@ static void shut_down(tfrt_executor *executor) {
   tfrt_workers_stop(executor, executor->worker_count);
   tfrt_blocking_pool_stop(&executor->blocking);
   while (TFRT_LOAD(&executor->borrowed_threads, seq_cst) > 0) nap(&nap_ns);
+  if (executor->clean_up_owner) executor->clean_up_owner(executor->owner);
 }
 
 static void *run_timer_thread(void *argument) {
@@ -158,6 +159,17 @@ void tfrt_executor_destroy(tfrt_executor *executor) {
     }
   }
   tfrt_executor_release(executor);
+}
+
+void tfrt_executor_destroy_then(tfrt_executor *executor, void (*cleanup)(void *object),
+                                void *object) {
+  if (!executor) {
+    cleanup(object);
+    return;
+  }
+  executor->clean_up_owner = cleanup;
+  executor->owner = object;
+  tfrt_executor_destroy(executor);
 }
 
 size_t tfrt_executor_worker_count(const tfrt_executor *executor) {

@@ -72,6 +72,8 @@ struct tfrt_executor {
   _Alignas(TFRT_CACHE_LINE) pthread_mutex_t drivers_lock;
   struct tfrt_driver *drivers;
   tfrt_blocking_pool blocking;
+  void (*clean_up_owner)(void *owner);
+  void *owner;
 };
 
 static inline bool tfrt_owns_workers(const tfrt_executor *executor) {
