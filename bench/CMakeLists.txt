@@ -1,0 +1,8 @@
+# Benchmarks of the library's insides. Only the rival's side is C++.
+enable_language(CXX)
+find_package(TBB REQUIRED)
+
+add_executable(executor_bench executor/main.c executor/costs.c executor/shapes.c executor/onetbb.cpp)
+target_compile_features(executor_bench PRIVATE cxx_std_17)
+target_link_libraries(executor_bench PRIVATE
+  tfrt_fallback_static tfrt_internal tfrt_fallback::jemalloc TBB::tbb)
