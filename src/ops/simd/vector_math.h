@@ -216,7 +216,7 @@ static TFRT_ALWAYS_INLINE vf32 vf32_log1p(vf32 x) {
 
 /* The error function */
 
-/* 6 ULP, and never outside [-1, 1]. Fitted on [0, 3.85]. */
+/* 7 ULP, and never outside [-1, 1]. Fitted on [0, 3.85]. */
 static TFRT_ALWAYS_INLINE vf32 vf32_erf(vf32 x) {
   x = vf32_clamp(x, -4.1F, 4.1F);
   vf32 z = x * x;
@@ -285,7 +285,7 @@ static TFRT_ALWAYS_INLINE vf32 vf32_selu(vf32 x) {
   return vf32_select(x < 0, vf32_expm1(x) * 1.7580993408473766F, x * 1.0507009873554805F);
 }
 
-/* 4 ULP. */
+/* 3 ULP. */
 static TFRT_ALWAYS_INLINE vf32 vf32_softplus(vf32 x) {
   return vf32_relu(x) + vf32_log1p(vf32_exp_nonpositive(-vf32_abs(x)));
 }
