@@ -118,7 +118,7 @@ tfrt_attr tfrt_pop_array(tfrt_reader *reader, size_t base, tfrt_dtype dtype) {
 
 static tfrt_attr read_list(tfrt_reader *reader) {
   size_t base = reader->items.count;
-  TFRT_FOR_EACH_ITEM(reader, "]") {
+  TFRT_FOR_EACH_ITEM (reader, "]") {
     tfrt_attr item = tfrt_read_attr(reader);
     TFRT_LEX_PUSH(reader, items, item);
   }
@@ -132,7 +132,7 @@ static tfrt_attr read_array(tfrt_reader *reader) {
   if (!is_plain_number(type)) tfrt_lex_fail(reader, at, "an array holds integers or floats");
   size_t base = reader->items.count;
   if (tfrt_lex_peek(reader) != '>') tfrt_lex_expect(reader, ":");
-  TFRT_FOR_EACH_ITEM(reader, ">") {
+  TFRT_FOR_EACH_ITEM (reader, ">") {
     tfrt_attr item = tfrt_read_scalar(reader, type.dtype);
     TFRT_LEX_PUSH(reader, items, item);
   }
@@ -145,7 +145,7 @@ void tfrt_push_attr(tfrt_reader *reader, const char *name, tfrt_attr value) {
 
 void tfrt_read_entries(tfrt_reader *reader) {
   tfrt_lex_expect(reader, "{");
-  TFRT_FOR_EACH_ITEM(reader, "}") {
+  TFRT_FOR_EACH_ITEM (reader, "}") {
     const char *name = tfrt_lex_key(reader);
     tfrt_attr value = {.kind = TFRT_ATTR_UNIT};
     if (tfrt_lex_accept(reader, "=")) value = tfrt_read_attr(reader);

@@ -107,7 +107,7 @@ static void read_nested(tfrt_reader *reader, const constant *source, tfrt_tensor
     read_element(reader, tensor, (*next)++);
   } else {
     int64_t size = 0;
-    TFRT_FOR_EACH_ITEM(reader, "]") {
+    TFRT_FOR_EACH_ITEM (reader, "]") {
       if (++size > tensor->dims[axis]) break;
       read_nested(reader, source, tensor, axis + 1, next);
     }
@@ -304,7 +304,7 @@ static bool enter_section(tfrt_reader *reader, const char *wanted) {
 }
 
 static void read_blobs(tfrt_reader *reader) {
-  TFRT_FOR_EACH_ITEM(reader, "}") {
+  TFRT_FOR_EACH_ITEM (reader, "}") {
     tfrt_bytes name = tfrt_bytes_of(tfrt_lex_key(reader));
     tfrt_lex_expect(reader, ":");
     tfrt_bytes digits = read_hex_string(reader);
@@ -318,13 +318,13 @@ static void read_blobs(tfrt_reader *reader) {
 }
 
 static void read_dialect_resources(tfrt_reader *reader) {
-  TFRT_FOR_EACH_ITEM(reader, "}") {
+  TFRT_FOR_EACH_ITEM (reader, "}") {
     if (enter_section(reader, "builtin")) read_blobs(reader);
   }
 }
 
 void tfrt_read_metadata(tfrt_reader *reader) {
-  TFRT_FOR_EACH_ITEM(reader, "#-}") {
+  TFRT_FOR_EACH_ITEM (reader, "#-}") {
     if (enter_section(reader, "dialect_resources")) read_dialect_resources(reader);
   }
 }

@@ -19,7 +19,7 @@ static void push_result(const form_reader *state, char letter, tfrt_type written
 tfrt_attr tfrt_read_dimension_list(tfrt_reader *reader) {
   size_t base = reader->items.count;
   tfrt_lex_expect(reader, "[");
-  TFRT_FOR_EACH_ITEM(reader, "]") {
+  TFRT_FOR_EACH_ITEM (reader, "]") {
     tfrt_attr item = tfrt_read_scalar(reader, TFRT_INT64);
     TFRT_LEX_PUSH(reader, items, item);
   }

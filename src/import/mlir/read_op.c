@@ -165,7 +165,7 @@ void tfrt_scope_read(tfrt_reader *reader, const tfrt_scope *scope) {
   if (tfrt_lex_peek(reader) == '^') {
     tfrt_lex_sigil_name(reader, '^');
     if (tfrt_lex_accept(reader, "(")) {
-      TFRT_FOR_EACH_ITEM(reader, ")") {
+      TFRT_FOR_EACH_ITEM (reader, ")") {
         tfrt_scope_read_argument(reader, scope);
         tfrt_read_location(reader, NULL);
       }
@@ -205,7 +205,7 @@ void tfrt_read_location(tfrt_reader *reader, tfrt_op *op) {
 
 static void read_generic_form(tfrt_reader *reader, const tfrt_op_draft *op) {
   tfrt_lex_expect(reader, "(");
-  TFRT_FOR_EACH_ITEM(reader, ")") tfrt_read_operand(reader);
+  TFRT_FOR_EACH_ITEM (reader, ")") tfrt_read_operand(reader);
   if (tfrt_lex_accept(reader, "<")) {
     tfrt_read_entries(reader);
     for (size_t i = op->attrs; i < reader->attrs.count; i++) {
@@ -219,7 +219,7 @@ static void read_generic_form(tfrt_reader *reader, const tfrt_op_draft *op) {
     if (strcmp(op->name, "func.func") == 0 || strcmp(op->name, "builtin.module") == 0) {
       kind = TFRT_SCOPE_ISOLATED;
     }
-    TFRT_FOR_EACH_ITEM(reader, ")") tfrt_read_region(reader, kind);
+    TFRT_FOR_EACH_ITEM (reader, ")") tfrt_read_region(reader, kind);
   }
   tfrt_read_optional_entries(reader);
   tfrt_lex_expect(reader, ":");
@@ -239,7 +239,7 @@ static const char *read_custom_name(tfrt_reader *reader) {
 /* Reads `%a, %b:2 =`. Each name is pushed as an operand without a value, its count for `index`. */
 static void read_result_names(tfrt_reader *reader) {
   if (tfrt_lex_peek(reader) != '%') return;
-  TFRT_FOR_EACH_ITEM(reader, "=") {
+  TFRT_FOR_EACH_ITEM (reader, "=") {
     tfrt_operand_text result = {.name = tfrt_lex_sigil_name(reader, '%'), .index = 1};
     if (tfrt_lex_accept(reader, ":")) result.index = (size_t)tfrt_lex_digits(reader);
     if (!result.index || result.index > UINT32_MAX) {

@@ -40,7 +40,7 @@ static void read_tail(tfrt_reader *reader, const tfrt_op_draft *op) {
 
 static void read_bracketed_operands(tfrt_reader *reader) {
   tfrt_lex_expect(reader, "(");
-  TFRT_FOR_EACH_ITEM(reader, ")") tfrt_read_operand(reader);
+  TFRT_FOR_EACH_ITEM (reader, ")") tfrt_read_operand(reader);
 }
 
 /* builtin and func */
@@ -75,7 +75,7 @@ static void read_function_results(tfrt_reader *reader) {
     TFRT_LEX_PUSH(reader, types, type);
     return;
   }
-  TFRT_FOR_EACH_ITEM(reader, ")") {
+  TFRT_FOR_EACH_ITEM (reader, ")") {
     tfrt_type type = tfrt_read_type(reader);
     TFRT_LEX_PUSH(reader, types, type);
     read_port_attrs(reader);
@@ -93,7 +93,7 @@ static void read_function(tfrt_reader *reader, const tfrt_op_draft *op) {
   tfrt_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_ISOLATED);
   size_t dicts = reader->items.count;
   tfrt_lex_expect(reader, "(");
-  TFRT_FOR_EACH_ITEM(reader, ")") {
+  TFRT_FOR_EACH_ITEM (reader, ")") {
     if (tfrt_lex_peek(reader) == '%') {
       tfrt_scope_read_argument(reader, &scope);
     } else {
@@ -168,7 +168,7 @@ static void read_replicate(tfrt_reader *reader, const tfrt_op_draft *op) {
   enum { MAX_REPLICAS = 1024 };
   tfrt_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_NESTED);
   if (tfrt_lex_accept(reader, "(")) {
-    TFRT_FOR_EACH_ITEM(reader, ")") {
+    TFRT_FOR_EACH_ITEM (reader, ")") {
       bool is_list = tfrt_lex_accept(reader, "[");
       tfrt_read_operands(reader);
       if (is_list) tfrt_lex_expect(reader, "]");
@@ -220,7 +220,7 @@ static void read_benchmark(tfrt_reader *reader, const tfrt_op_draft *op) {
   tfrt_push_attr(reader, "name",
                  (tfrt_attr){.kind = TFRT_ATTR_STRING, .string = tfrt_lex_string(reader)});
   tfrt_lex_expect(reader, "(");
-  TFRT_FOR_EACH_ITEM(reader, ")") {
+  TFRT_FOR_EACH_ITEM (reader, ")") {
     tfrt_read_operand(reader);
     tfrt_lex_expect(reader, ":");
     tfrt_read_type(reader);
@@ -283,7 +283,7 @@ static void read_dot_general(tfrt_reader *reader, const tfrt_op_draft *op) {
     tfrt_lex_expect(reader, "=");
     tfrt_lex_expect(reader, "[");
     size_t base = reader->items.count;
-    TFRT_FOR_EACH_ITEM(reader, "]") {
+    TFRT_FOR_EACH_ITEM (reader, "]") {
       read_enumerator(reader, "", "precision");
       if (reader->status) return;
       tfrt_attr item = reader->attrs.items[--reader->attrs.count].value;
@@ -302,7 +302,7 @@ static void read_slice(tfrt_reader *reader, const tfrt_op_draft *op) {
   for (size_t part = 0; part < TFRT_COUNT_OF(names); part++) {
     size_t base = reader->items.count;
     reader->at = ranges;
-    TFRT_FOR_EACH_ITEM(reader, "]") {
+    TFRT_FOR_EACH_ITEM (reader, "]") {
       int64_t range[3] = {tfrt_lex_integer(reader), 0, 1};
       tfrt_lex_expect(reader, ":");
       range[1] = tfrt_lex_integer(reader);
@@ -353,7 +353,7 @@ static void read_reduce(tfrt_reader *reader, const tfrt_op_draft *op) {
   }
   tfrt_lex_expect(reader, "reducer");
   tfrt_lex_expect(reader, "(");
-  TFRT_FOR_EACH_ITEM(reader, ")") {
+  TFRT_FOR_EACH_ITEM (reader, ")") {
     tfrt_scope_read_argument(reader, &scope);
     tfrt_read_location(reader, NULL);
   }

@@ -56,11 +56,11 @@ void tfrt_read_type_list(tfrt_reader *reader) {
 
 static tfrt_type read_function_type(tfrt_reader *reader) {
   size_t base = reader->types.count;
-  TFRT_FOR_EACH_ITEM(reader, ")") push_type(reader);
+  TFRT_FOR_EACH_ITEM (reader, ")") push_type(reader);
   size_t argument_count = reader->types.count - base;
   tfrt_lex_expect(reader, "->");
   if (tfrt_lex_accept(reader, "(")) {
-    TFRT_FOR_EACH_ITEM(reader, ")") push_type(reader);
+    TFRT_FOR_EACH_ITEM (reader, ")") push_type(reader);
   } else {
     push_type(reader);
   }
@@ -154,7 +154,7 @@ static tfrt_type read_dialect_type(tfrt_reader *reader) {
   tfrt_type type = scalar_type(tfrt_mlir_dtype_spelled(name, false));
   if (tfrt_dtype_in(type.dtype, TFRT_OBJECT_TYPES) && tfrt_lex_accept(reader, "<")) {
     size_t base = reader->types.count;
-    TFRT_FOR_EACH_ITEM(reader, ">") push_type(reader);
+    TFRT_FOR_EACH_ITEM (reader, ">") push_type(reader);
     return pop_parts(reader, type, base, 0);
   }
   if (has_body) {
