@@ -32,6 +32,7 @@ static void store_float(tfrt_reader *reader, tfrt_number_text number, tfrt_dtype
 
 void tfrt_store_number(tfrt_reader *reader, tfrt_number_text number, tfrt_dtype dtype,
                        void *out_element) {
+  if (reader->status || !tfrt_dtype_in(dtype, TFRT_PLAIN_TYPES)) return;
   if (tfrt_dtype_in(dtype, TFRT_FLOAT_TYPES)) {
     store_float(reader, number, dtype, out_element);
     return;
