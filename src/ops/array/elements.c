@@ -61,12 +61,32 @@ tfrt_status tfrt_output_part(tfrt_context *context, size_t output, size_t input,
   /* Up to here, a copy costs less than counting a reference to the input. */
   enum { COPIED_BYTES = 256 };
   const tfrt_tensor *whole = tfrt_input(context, input);
-  size_t size = (size_t)tfrt_dims_product(dims, 0, rank) * tfrt_element_size(whole->dtype);
+  size_t size = tfrt_element_size(whole->dtype);
+  for (int i = 0; i < rank; i++) size *= (size_t)dims[i];
   if (size > COPIED_BYTES || (size && !tfrt_dtype_in(whole->dtype, TFRT_PLAIN_TYPES))) {
     return tfrt_output_view(context, output, input, first, rank, dims);
   }
   tfrt_tensor *part;
   TFRT_TRY(tfrt_output(context, output, whole->dtype, rank, dims, &part));
   if (size) tfrt_move(part->data, tfrt_element_at(whole, first), size);
+  return NULL;
+}
+
+tfrt_status tfrt_output_reshaped(tfrt_context *context, int rank, const int64_t *dims) {
+  const tfrt_tensor *input = tfrt_input(context, 0);
+  if (tfrt_dims_equal(rank, dims, input->rank, input->dims)) {
+    tfrt_output_forward(context, 0, 0);
+    return NULL;
+  }
+  /* A tensor that nothing else will see just gets new dims, if they fit before its elements. */
+  if (input->flags || !input->count || rank > TFRT_MAX_RANK ||
+      !tfrt_input_is_last_use(context, 0) ||
+      (const char *)input->data - (const char *)input->dims < rank * (ptrdiff_t)sizeof *dims) {
+    return tfrt_output_part(context, 0, 0, 0, rank, dims);
+  }
+  tfrt_tensor *same = tfrt_take_input(context, 0);
+  same->rank = (uint8_t)rank;
+  for (int i = 0; i < rank; i++) same->dims[i] = dims[i];
+  tfrt_output_set(context, 0, same);
   return NULL;
 }

@@ -99,3 +99,6 @@ static inline tfrt_status tfrt_int_input(const tfrt_context *context, size_t inp
 /* An output with an input's elements from `first` on: a view, or a copy where that is cheaper. */
 tfrt_status tfrt_output_part(tfrt_context *context, size_t output, size_t input, int64_t first,
                              int rank, const int64_t *dims);
+
+/* The only output, with all the elements of the first input, which is not to be read again. */
+tfrt_status tfrt_output_reshaped(tfrt_context *context, int rank, const int64_t *dims);

@@ -144,7 +144,7 @@ static tfrt_status pack_run(const void *state, tfrt_context *context) {
   int64_t dims[TFRT_MAX_RANK + 1];
   for (int i = 0; i < model->rank; i++) dims[i + (i >= axis)] = model->dims[i];
   dims[axis] = (int64_t)count;
-  if (count == 1) return tfrt_output_part(context, 0, 0, 0, model->rank + 1, dims);
+  if (count == 1) return tfrt_output_reshaped(context, model->rank + 1, dims);
   return join(context, 0, count, axis, model->rank + 1, dims);
 }
 

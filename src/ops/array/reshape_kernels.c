@@ -4,15 +4,6 @@
 #include "ops/array/elements.h"
 #include "ops/array/prepare.h"
 
-static tfrt_status output_reshaped(tfrt_context *context, int rank, const int64_t *dims) {
-  const tfrt_tensor *input = tfrt_input(context, 0);
-  if (!tfrt_dims_equal(rank, dims, input->rank, input->dims)) {
-    return tfrt_output_part(context, 0, 0, 0, rank, dims);
-  }
-  tfrt_output_forward(context, 0, 0);
-  return NULL;
-}
-
 /* The size that -1 stands for, when the other sizes leave out zeros and multiply to `known`. */
 static int64_t infer_size(const tfrt_tensor *input, int64_t known, bool has_zero) {
   if (!has_zero) return known == 1 ? input->count : input->count / known;
@@ -48,7 +39,7 @@ static tfrt_status reshape_run(const void *state, tfrt_context *context) {
                "cannot reshape %s, which has %" PRId64 " elements, to %s", TFRT_SHAPE_TEXT(input),
                input->count, tfrt_dims_format(rank, dims).text);
   if (unknown >= 0) dims[unknown] = inferred;
-  return output_reshaped(context, rank, dims);
+  return tfrt_output_reshaped(context, rank, dims);
 }
 
 static tfrt_status expand_dims_run(const void *state, tfrt_context *context) {
@@ -60,7 +51,7 @@ static tfrt_status expand_dims_run(const void *state, tfrt_context *context) {
   TFRT_TRY(tfrt_axis_normalize(given, input->rank + 1, &axis));
   for (int i = 0; i < input->rank; i++) dims[i + (i >= axis)] = input->dims[i];
   dims[axis] = 1;
-  return tfrt_output_part(context, 0, 0, 0, input->rank + 1, dims);
+  return tfrt_output_reshaped(context, input->rank + 1, dims);
 }
 
 typedef tfrt_ints squeeze;
@@ -86,7 +77,7 @@ static tfrt_status squeeze_run(const void *state, tfrt_context *context) {
   for (int i = 0; i < input->rank; i++) {
     if (input->dims[i] != 1 || !(named >> i & 1)) dims[rank++] = input->dims[i];
   }
-  return output_reshaped(context, rank, dims);
+  return tfrt_output_reshaped(context, rank, dims);
 }
 
 static tfrt_status bitcast_run(const void *state, tfrt_context *context) {

@@ -35,7 +35,7 @@ static tfrt_status transpose_run(const void *state, tfrt_context *context) {
     last_long_axis = order[i];
   }
   bool conjugates = state && tfrt_dtype_in(input->dtype, TFRT_COMPLEX_TYPES);
-  if (!moves && !conjugates) return tfrt_output_part(context, 0, 0, 0, rank, dims);
+  if (!moves && !conjugates) return tfrt_output_reshaped(context, rank, dims);
   tfrt_tensor *result;
   TFRT_TRY(tfrt_output(context, 0, input->dtype, rank, dims, &result));
   tfrt_transpose(context, result->data, input->data, tfrt_element_size(input->dtype), rank,

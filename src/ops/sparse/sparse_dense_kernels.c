@@ -1,0 +1,122 @@
+/* Ops that make a dense tensor from a sparse one. */
+#include <inttypes.h>
+
+#include "ops/array/elements.h"
+#include "ops/array/prepare.h"
+#include "ops/array/strided_copy.h"
+#include "ops/index/indices.h"
+#include "ops/index/scatter.h"
+#include "ops/math/binary.h"
+#include "ops/sparse/sparse.h"
+
+static tfrt_status to_dense_run(const void *state, tfrt_context *context) {
+  bool checks_order = *(const bool *)state;
+  const tfrt_tensor *indices = tfrt_input(context, 0), *values = tfrt_input(context, 2);
+  tfrt_shape shape;
+  TFRT_REQUIRE_RANK(tfrt_input(context, 1), 1, "output_shape");
+  TFRT_REQUIRE_RANK(tfrt_input(context, 3), 0, "default_value");
+  TFRT_TRY(tfrt_tensor_to_shape(tfrt_input(context, 1), "output_shape", &shape));
+  TFRT_REQUIRE(indices->rank <= 2 && (indices->rank == 2 ? indices->dims[1] : 1) == shape.rank,
+               "sparse_indices of shape %s do not suit an output of shape %s",
+               TFRT_SHAPE_TEXT(indices), TFRT_SHAPE_TEXT(&shape));
+  int64_t count = indices->rank ? indices->dims[0] : 1, *places;
+  TFRT_REQUIRE(values->rank == 0 || (values->rank == 1 && values->count == count),
+               "sparse_values must be a scalar or have shape [%" PRId64 "], but has shape %s",
+               count, TFRT_SHAPE_TEXT(values));
+  tfrt_tensor *result;
+  TFRT_TRY(tfrt_output(context, 0, values->dtype, shape.rank, shape.dims, &result));
+  TFRT_TRY(tfrt_flatten_indices(context, indices, count, shape.rank, shape.dims, false, &places));
+  tfrt_fill_tensor(context, result, tfrt_input(context, 3)->data);
+  size_t size = tfrt_element_size(values->dtype);
+  for (int64_t i = 0; i < count; i++) {
+    TFRT_REQUIRE(!checks_order || i == 0 || places[i] > places[i - 1], "indices[%" PRId64 "] is %s",
+                 i, places[i] == places[i - 1] ? "repeated" : "out of order");
+    tfrt_move(tfrt_element_at(result, places[i]), tfrt_element_at(values, values->rank ? i : 0),
+              size);
+  }
+  return NULL;
+}
+
+typedef struct {
+  bool adjoint_a, adjoint_b;
+  tfrt_binary multiply, add;
+} matmul;
+
+static tfrt_status matmul_prepare(tfrt_node *node, void *state) {
+  matmul *op = state;
+  op->adjoint_a = tfrt_node_bool(node, "adjoint_a");
+  op->adjoint_b = tfrt_node_bool(node, "adjoint_b");
+  tfrt_dtype dtype = tfrt_node_dtype(node, "T");
+  TFRT_TRY(tfrt_binary_init(&op->multiply, TFRT_BINARY_MUL, dtype, tfrt_node_isa(node)));
+  return tfrt_binary_init(&op->add, TFRT_BINARY_ADD, dtype, tfrt_node_isa(node));
+}
+
+static void add_scaled(float *restrict sum, const float *restrict row, float scale, size_t count) {
+  for (size_t i = 0; i < count; i++) sum[i] += scale * row[i];
+}
+
+static tfrt_status matmul_run(const void *state, tfrt_context *context) {
+  const matmul *op = state;
+  const tfrt_tensor *b = tfrt_input(context, 3);
+  tfrt_sparse a;
+  TFRT_TRY(tfrt_sparse_input(context, 0, 1, &a));
+  TFRT_REQUIRE(a.rank == 2 && b->rank == 2 && a.dims[!op->adjoint_a] == b->dims[op->adjoint_b],
+               "cannot multiply %s%s by %s%s", TFRT_SHAPE_TEXT(&a),
+               op->adjoint_a ? " transposed" : "", TFRT_SHAPE_TEXT(b),
+               op->adjoint_b ? " transposed" : "");
+  int64_t dims[2] = {a.dims[op->adjoint_a], b->dims[!op->adjoint_b]};
+  tfrt_tensor *result;
+  TFRT_TRY(tfrt_output(context, 0, b->dtype, 2, dims, &result));
+  tfrt_fill_tensor(context, result, &tfrt_zero_element);
+  if (!result->count || !b->count) return NULL;
+
+  size_t width = (size_t)dims[1], size = tfrt_element_size(b->dtype);
+  const char *rows = b->data;
+  char *product = tfrt_scratch(context, width + (op->adjoint_b ? (size_t)b->count : 0), size);
+  if (!product) return tfrt_out_of_memory();
+  if (op->adjoint_b) {
+    rows = product + width * size;
+    tfrt_transpose(context, product + width * size, b->data, size, 2, b->dims, (int[]){1, 0});
+  }
+  for (int64_t i = 0; i < a.count; i++) {
+    int64_t at[2] = {tfrt_tensor_int_at(a.indices, 2 * i),
+                     tfrt_tensor_int_at(a.indices, 2 * i + 1)};
+    TFRT_REQUIRE(at[0] >= 0 && at[0] < a.dims[0] && at[1] >= 0 && at[1] < a.dims[1],
+                 "a_indices[%" PRId64 "] = %s is outside shape %s", i, tfrt_dims_format(2, at).text,
+                 TFRT_SHAPE_TEXT(&a));
+    void *sum = tfrt_element_at(result, at[op->adjoint_a] * dims[1]);
+    const void *row = rows + (size_t)at[!op->adjoint_a] * width * size;
+    if (b->dtype == TFRT_FLOAT32) {
+      add_scaled(sum, row, ((const float *)a.values->data)[i], width);
+    } else {
+      tfrt_binary_apply(&op->multiply, width, row, tfrt_element_at(a.values, i), product,
+                        TFRT_REPEAT_B);
+      tfrt_binary_apply(&op->add, width, sum, product, sum, TFRT_REPEAT_NONE);
+    }
+  }
+  return NULL;
+}
+
+static tfrt_status dense_add_run(const void *state, tfrt_context *context) {
+  (void)state;
+  const tfrt_tensor *indices = tfrt_input(context, 0), *dense = tfrt_input(context, 3);
+  tfrt_shape shape;
+  TFRT_TRY(tfrt_tensor_to_shape(tfrt_input(context, 2), "a_shape", &shape));
+  TFRT_REQUIRE(tfrt_dims_equal(shape.rank, shape.dims, dense->rank, dense->dims),
+               "the sparse tensor has shape %s, but the dense one %s", TFRT_SHAPE_TEXT(&shape),
+               TFRT_SHAPE_TEXT(dense));
+  TFRT_REQUIRE_RANK(indices, 2, "a_indices");
+  TFRT_REQUIRE_RANK(tfrt_input(context, 1), 1, "a_values");
+  tfrt_tensor *result;
+  TFRT_TRY(tfrt_output_copy(context, 0, 3, &result));
+  return tfrt_scatter_nd(context, TFRT_SCATTER_ADD, result, indices, tfrt_input(context, 1), false);
+}
+
+const tfrt_kernel_def tfrt_sparse_dense_kernels[] = {
+    {.op = "SparseToDense", TFRT_BOOL_ATTR_STATE("validate_indices"), .run = to_dense_run},
+    {.op = "SparseTensorDenseMatMul",
+     .dtypes = TFRT_REAL_TYPES & ~TFRT_HALF_TYPES,
+     TFRT_KERNEL_OF(matmul)},
+    {.op = "SparseTensorDenseAdd", .dtypes = TFRT_NUMBER_TYPES, .run = dense_add_run},
+    {0},
+};
