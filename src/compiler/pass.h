@@ -10,7 +10,9 @@ typedef struct tfrt_compilation {
   tfrt_environment *environment;
   const tfrt_registry *registry;
   const struct tfrt_model_options *options; /* Never NULL. */
-  tfrt_arena scratch;                       /* Emptied after each pass. */
+  /* What any plan of the model may write. NULL until the initialisers have run. */
+  const struct tfrt_resource_usage *usage;
+  tfrt_arena scratch; /* Emptied after each pass. */
 } tfrt_compilation;
 
 #define TFRT_PASS(function, name, stage) tfrt_status function(tfrt_compilation *compilation);

@@ -104,7 +104,8 @@ static tfrt_status implied_dtype(const tfrt_op *op, const char *type_attr, tfrt_
   return NULL;
 }
 
-static tfrt_status verify_side(const tfrt_op *op, bool outputs) {
+/* `out_dtypes`, unless NULL, receives what each should be. */
+static tfrt_status verify_side(const tfrt_op *op, bool outputs, tfrt_dtype *out_dtypes) {
   const tfrt_op_def *def = op->def;
   const tfrt_arg_def *args = outputs ? def->outputs : def->inputs;
   size_t arg_count = outputs ? def->output_count : def->input_count;
@@ -127,6 +128,7 @@ static tfrt_status verify_side(const tfrt_op *op, bool outputs) {
       }
       tfrt_dtype found =
           (outputs ? &op->results[position] : tfrt_op_operand(op, position))->type.dtype;
+      if (out_dtypes) out_dtypes[position] = arg->is_ref ? TFRT_RESOURCE : expected;
       if (!found || !expected || (arg->is_ref && found == TFRT_RESOURCE)) continue;
       TFRT_REQUIRE(found == expected, "%s %zu ('%s') of %s is %s; expected %s", what, position,
                    arg->name, def->name, tfrt_dtype_name(found), tfrt_dtype_name(expected));
@@ -156,8 +158,8 @@ static tfrt_status verify_attr(const tfrt_op_def *def, const tfrt_attr_def *rule
 
 tfrt_status tfrt_op_verify(const tfrt_op *op) {
   if (!op->def) return NULL;
-  TFRT_TRY(verify_side(op, false));
-  TFRT_TRY(verify_side(op, true));
+  TFRT_TRY(verify_side(op, false, NULL));
+  TFRT_TRY(verify_side(op, true, NULL));
   for (size_t i = 0; i < op->def->attr_count; i++) {
     const tfrt_attr_def *rule = &op->def->attrs[i];
     if (!rule->allowed && !rule->has_minimum) continue;
@@ -165,4 +167,8 @@ tfrt_status tfrt_op_verify(const tfrt_op *op) {
     if (attr) TFRT_TRY(verify_attr(op->def, rule, attr));
   }
   return NULL;
+}
+
+tfrt_status tfrt_op_operand_dtypes(const tfrt_op *op, tfrt_dtype *out_dtypes) {
+  return verify_side(op, false, out_dtypes);
 }

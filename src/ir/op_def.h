@@ -62,3 +62,6 @@ tfrt_status tfrt_op_derive_attrs(tfrt_module *module, tfrt_op *op);
  * and the attributes' allowed dtypes and minimums. This is what lets kernels trust them. A resource
  * may stand for a reference, and TFRT_NO_DTYPE for anything. */
 tfrt_status tfrt_op_verify(const tfrt_op *op);
+
+/* The dtype that an op with a definition expects of each operand, or TFRT_NO_DTYPE. */
+tfrt_status tfrt_op_operand_dtypes(const tfrt_op *op, tfrt_dtype *out_dtypes);

@@ -79,6 +79,11 @@ const tfrt_kernel_def *tfrt_registry_find(const tfrt_registry *registry, const t
   return NULL;
 }
 
+bool tfrt_registry_has(const tfrt_registry *registry, const char *name) {
+  const tfrt_kernel_def *def = tfrt_registry_native(registry, first_for(registry, name));
+  return def && strcmp(def->op, name) == 0;
+}
+
 const char *tfrt_registry_missing_dtype(const tfrt_registry *registry, const tfrt_op *op) {
   const char *name = tfrt_op_short_name(op);
   const tfrt_kernel_def *def = tfrt_registry_native(registry, first_for(registry, name));

@@ -12,6 +12,9 @@ void tfrt_registry_destroy(tfrt_registry *registry);
 /* The kernel for an op and its dtype, else NULL. */
 const tfrt_kernel_def *tfrt_registry_find(const tfrt_registry *registry, const tfrt_op *op);
 
+/* Whether there is a kernel of that name, for any dtype. */
+bool tfrt_registry_has(const tfrt_registry *registry, const char *name);
+
 /* Where an op has no kernel: the name of its dtype if other dtypes have one, else NULL. */
 const char *tfrt_registry_missing_dtype(const tfrt_registry *registry, const tfrt_op *op);
 

@@ -1,0 +1,46 @@
+/* Which functions reach which. Nothing here recurses, so calls may nest to any depth. */
+#pragma once
+
+#include "ir/ir.h"
+
+/* Walks the functions that an op's attributes name. Start it as {module, op}. */
+typedef struct {
+  const tfrt_module *module;
+  const tfrt_op *op;
+  size_t attr, item;
+} tfrt_callees;
+
+/* NULL at the end. */
+tfrt_op *tfrt_next_callee(tfrt_callees *callees);
+
+typedef struct {
+  tfrt_op *function;
+  size_t user_count; /* References from reached ops; a root counts one more. */
+  bool is_recursive; /* Every cycle of calls has a function with this mark. */
+  bool is_root, is_finished;
+  unsigned effects; /* See effects.h. */
+  double work_ns;   /* See cost.h. */
+} tfrt_function_info;
+
+typedef struct {
+  const tfrt_module *module;
+  tfrt_map by_name;
+  /* Each after those that it calls, except around a cycle. */
+  TFRT_VECTOR(tfrt_function_info *) functions;
+} tfrt_call_graph;
+
+typedef enum {
+  TFRT_FROM_ENTRY_POINTS = 1, /* Public functions that are no initialisers. */
+  TFRT_FROM_INITIALIZERS = 2,
+  TFRT_FROM_ALL_ROOTS = 3,
+} tfrt_roots;
+
+tfrt_status tfrt_call_graph_build(tfrt_call_graph *graph, tfrt_arena *arena,
+                                  const tfrt_module *module, tfrt_roots roots);
+
+/* NULL if the function was not reached. */
+tfrt_function_info *tfrt_call_graph_find(const tfrt_call_graph *graph, const tfrt_op *function);
+
+/* The module's "tf_saved_model.session_initializer", else NULL. Its callees are the initialisers.
+ */
+tfrt_op *tfrt_session_initializer(const tfrt_module *module);

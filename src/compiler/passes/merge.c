@@ -1,0 +1,95 @@
+/* Of pure ops in one function that are the same, keeps the first. */
+#include "compiler/effects.h"
+
+/* A larger constant is the same only as itself, so that weights are never compared. */
+enum { LARGEST_COMPARED_CONSTANT = 256 };
+
+/* Hints and placement change no answer. */
+static bool matters(const tfrt_named_attr *attr) {
+  return attr->name[0] != '_' && strcmp(attr->name, "device") != 0;
+}
+
+static uint64_t hash_of(const void *data, size_t size) {
+  return tfrt_bytes_hash((tfrt_bytes){data, size});
+}
+
+static uint64_t hash_attr(const tfrt_attr *attr) {
+  switch (attr->kind) {
+    case TFRT_ATTR_BOOL: return attr->flag;
+    case TFRT_ATTR_INT:
+    case TFRT_ATTR_FLOAT: return (uint64_t)attr->integer;
+    case TFRT_ATTR_STRING: return tfrt_bytes_hash(attr->string);
+    case TFRT_ATTR_TYPE: return attr->type.dtype;
+    case TFRT_ATTR_TENSOR: {
+      const tfrt_tensor *tensor = attr->tensor.value;
+      size_t size = tfrt_tensor_size(tensor);
+      if (size > LARGEST_COMPARED_CONSTANT || tensor->flags) return (uintptr_t)tensor;
+      return hash_of(tensor->data, size) + hash_of(tensor->dims, tensor->rank * sizeof(int64_t));
+    }
+    default: return 0;
+  }
+}
+
+static uint64_t hash_op(const tfrt_op *op) {
+  uint64_t hash = tfrt_bytes_hash(tfrt_bytes_of(op->name));
+  for (size_t i = 0; i < op->operand_count; i++) {
+    hash = hash_of((uint64_t[]){hash, (uintptr_t)tfrt_op_operand(op, i)}, 2 * sizeof(uint64_t));
+  }
+  for (size_t i = 0; i < op->attrs.count; i++) {
+    const tfrt_named_attr *attr = &op->attrs.items[i];
+    if (matters(attr))
+      hash += (tfrt_bytes_hash(tfrt_bytes_of(attr->name)) | 1) * hash_attr(&attr->value);
+  }
+  return hash;
+}
+
+static bool has_attrs_of(const tfrt_op *op, const tfrt_op *other) {
+  for (size_t i = 0; i < other->attrs.count; i++) {
+    const tfrt_named_attr *attr = &other->attrs.items[i];
+    const tfrt_attr *own = tfrt_dict_find(op->attrs, attr->name);
+    if (matters(attr) && !(own && tfrt_attr_equal(own, &attr->value))) return false;
+  }
+  return true;
+}
+
+static bool are_same(const tfrt_op *a, const tfrt_op *b) {
+  if (!tfrt_op_is(a, b->name) || a->operand_count != b->operand_count ||
+      a->result_count != b->result_count) {
+    return false;
+  }
+  for (size_t i = 0; i < a->operand_count; i++) {
+    if (tfrt_op_operand(a, i) != tfrt_op_operand(b, i)) return false;
+  }
+  for (size_t i = 0; i < a->result_count; i++) {
+    if (a->results[i].type.dtype != b->results[i].type.dtype) return false;
+  }
+  return has_attrs_of(a, b) && has_attrs_of(b, a);
+}
+
+static tfrt_status merge_in(tfrt_compilation *compilation, const tfrt_call_graph *graph,
+                            tfrt_block *body) {
+  tfrt_map firsts = {0};
+  TFRT_FOR_EACH_OP (op, body) {
+    if (!op->result_count || op->region_count ||
+        tfrt_op_effects(compilation, graph, op) & ~(unsigned)TFRT_WAITS)
+      continue;
+    op->mark.number = hash_op(op);
+    tfrt_bytes key = {(const char *)&op->mark.number, sizeof op->mark.number};
+    tfrt_op *first = tfrt_map_get(&firsts, key);
+    if (!first) TFRT_TRY(tfrt_map_put(&firsts, &compilation->scratch, key, op));
+    if (!first || !are_same(first, op)) continue;
+    for (size_t i = 0; i < op->result_count; i++)
+      tfrt_value_replace(&op->results[i], &first->results[i]);
+    tfrt_op_erase(op);
+  }
+  return NULL;
+}
+
+tfrt_status tfrt_merge_common_ops(tfrt_compilation *compilation) {
+  tfrt_call_graph graph;
+  TFRT_TRY(tfrt_effects_analyze(compilation, &graph));
+  for (size_t i = 0; i < graph.functions.count; i++) {
+    TFRT_TRY(merge_in(compilation, &graph, tfrt_function_body(graph.functions.items[i]->function)));
+  }
+  return NULL;
+}

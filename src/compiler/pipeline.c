@@ -1,0 +1,48 @@
+#include "compiler/pipeline.h"
+
+#include "base/text.h"
+
+typedef struct {
+  tfrt_status (*run)(tfrt_compilation *compilation);
+  const char *name;
+  tfrt_stage stage;
+} pass;
+
+static const pass passes[] = {
+#define TFRT_PASS(function, name, stage) {function, name, TFRT_##stage},
+#include "compiler/passes.def"
+};
+
+static tfrt_status run(tfrt_compilation *compilation, const pass *chosen) {
+  tfrt_status status = chosen->run(compilation);
+  tfrt_arena_deinit(&compilation->scratch);
+  return status;
+}
+
+tfrt_status tfrt_run_stage(tfrt_compilation *compilation, tfrt_stage stage) {
+  for (size_t i = 0; i < TFRT_COUNT_OF(passes); i++) {
+    if (passes[i].stage == stage) TFRT_TRY(run(compilation, &passes[i]));
+  }
+  return NULL;
+}
+
+static const pass *find(tfrt_bytes name) {
+  for (size_t i = 0; i < TFRT_COUNT_OF(passes); i++) {
+    if (tfrt_bytes_is(name, passes[i].name)) return &passes[i];
+  }
+  return NULL;
+}
+
+tfrt_status tfrt_run_pass(tfrt_compilation *compilation, tfrt_bytes name) {
+  const pass *found = find(name);
+  if (found) return run(compilation, found);
+  tfrt_text names = tfrt_text_make(compilation->scratch.memory);
+  for (size_t i = 0; i < TFRT_COUNT_OF(passes); i++) {
+    bool is_first = find(tfrt_bytes_of(passes[i].name)) == &passes[i];
+    if (is_first) tfrt_text_format(&names, "%s%s", i ? ", " : "", passes[i].name);
+  }
+  tfrt_status error = tfrt_invalid("there is no pass '%.*s'; the passes are %s",
+                                   TFRT_BYTES_ARGS(name), tfrt_text_string(&names));
+  tfrt_text_deinit(&names);
+  return error;
+}
