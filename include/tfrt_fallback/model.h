@@ -12,6 +12,9 @@ typedef struct tfrt_model_options {
   const char *tags;
   /* Run each op by itself. Slower; for telling a fault in fusion from one in a kernel. */
   bool disable_fusion;
+  /* Lets tfrt_model_compile cut a SavedModel's graph. It also restores the variables that no
+   * signature uses, which are otherwise skipped. */
+  bool keep_whole_graph;
 } tfrt_model_options;
 
 /* Loads a SavedModel folder, a GraphDef file or an MLIR text file, restores its variables and runs

@@ -50,6 +50,10 @@ static void run_task(tfrt_task *task) {
 
 void tfrt_call_submit(tfrt_call *call) {
   tfrt_request_hold(call->request);
+  tfrt_call_submit_as_creator(call);
+}
+
+void tfrt_call_submit_as_creator(tfrt_call *call) {
   call->task.run = run_task;
   tfrt_executor_submit(call->request->engine->executor, &call->task);
 }

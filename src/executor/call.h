@@ -30,6 +30,9 @@ typedef struct tfrt_call {
 /* Queues the call. */
 void tfrt_call_submit(tfrt_call *call);
 
+/* Likewise, and the hold of the request's creator becomes the call's. */
+void tfrt_call_submit_as_creator(tfrt_call *call);
+
 /* Runs the call on this thread until it ends or has to wait. Not for kernels: it would recurse. */
 void tfrt_call_run(tfrt_call *call);
 

@@ -48,6 +48,9 @@ bool tfrt_future_add_waiter(tfrt_future *future, tfrt_waiter *waiter);
  * whatever is ready, timers included. It allocates nothing. */
 bool tfrt_future_await(tfrt_future *future, int64_t deadline);
 
+/* Of a ready future: the one whose value was forwarded to it, or else itself. */
+tfrt_future *tfrt_future_source(tfrt_future *future);
+
 /* Runs `waiter` as a completion would: now or, inside another waiter, when that has returned. */
 void tfrt_waiter_run(tfrt_waiter *waiter);
 

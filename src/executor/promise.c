@@ -107,11 +107,15 @@ bool tfrt_promise_is_cancelled(const tfrt_promise *promise) {
   return TFRT_LOAD(&promise->is_cancelled, relaxed);
 }
 
+tfrt_future *tfrt_future_source(tfrt_future *future) {
+  tfrt_future *owner = future->class_ == &promise_class ? promise_of(future)->value_owner : NULL;
+  return owner ? owner : future;
+}
+
 static void on_forwarded(tfrt_waiter *waiter) {
   source_link *link = detach(waiter);
   tfrt_future *source = link->source;
-  tfrt_future *owner = source->class_ == &promise_class ? promise_of(source)->value_owner : NULL;
-  link->promise->value_owner = tfrt_future_retain(owner ? owner : source);
+  link->promise->value_owner = tfrt_future_retain(tfrt_future_source(source));
   complete(link->promise, tfrt_status_retain(source->error), source->value, NULL);
   tfrt_future_release(source);
 }

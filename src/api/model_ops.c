@@ -1,0 +1,89 @@
+/* The list of a model's ops. */
+#include <stdlib.h>
+
+#include "api/model.h"
+#include "ir/op_def.h"
+
+static tfrt_status count_op(tfrt_model *model, tfrt_arena *scratch, tfrt_map *places,
+                            const char *name, const char *kernel) {
+  /* Positions count from 1, since the map's NULL means absent. */
+  size_t place = (uintptr_t)tfrt_map_get(places, tfrt_bytes_of(name));
+  if (!place) {
+    TFRT_TRY(TFRT_PUSH(&model->arena, &model->ops,
+                       (tfrt_op_info){sizeof(tfrt_op_info), name, 0, kernel}));
+    place = model->ops.count;
+    TFRT_TRY(tfrt_map_put(places, scratch, tfrt_bytes_of(name), (void *)place));
+  }
+  tfrt_op_info *info = &model->ops.items[place - 1];
+  info->node_count++;
+  if (strcmp(kernel, "native") != 0) info->kernel = kernel;
+  return NULL;
+}
+
+/* What import, lowering or the executor deals with itself. */
+static bool needs_no_kernel(const char *name) {
+  static const char *const names[] = {"PartitionedCall",
+                                      "StatefulPartitionedCall",
+                                      "If",
+                                      "StatelessIf",
+                                      "Case",
+                                      "StatelessCase",
+                                      "While",
+                                      "StatelessWhile",
+                                      "tfrt.while",
+                                      "Switch",
+                                      "Merge",
+                                      "Enter",
+                                      "Exit",
+                                      "NextIteration",
+                                      "LoopCond",
+                                      "RefSwitch",
+                                      "RefMerge",
+                                      "RefEnter",
+                                      "RefExit",
+                                      "RefNextIteration",
+                                      "ControlTrigger"};
+  for (size_t i = 0; i < TFRT_COUNT_OF(names); i++) {
+    if (strcmp(name, names[i]) == 0) return true;
+  }
+  return false;
+}
+
+static tfrt_status count_all(tfrt_model *model, tfrt_arena *scratch) {
+  const tfrt_registry *registry = model->runtime->registry;
+  tfrt_map places = {0};
+  bool is_graph = model->imported.format == TFRT_FORMAT_GRAPH_DEF;
+  for (size_t i = 0; is_graph && i < tfrt_graph_node_count(model->imported.graph); i++) {
+    const char *name = tfrt_graph_node_at(model->imported.graph, i).op;
+    bool runs = needs_no_kernel(name) || tfrt_registry_has(registry, name);
+    TFRT_TRY(count_op(model, scratch, &places, name, runs ? "native" : "missing"));
+  }
+  TFRT_FOR_EACH_FUNCTION (function, model->imported.module) {
+    const tfrt_block *body = tfrt_function_body(function);
+    for (const tfrt_op *op = body->first; op != body->last; op = op->next) {
+      const char *name = tfrt_op_short_name(op);
+      bool runs = needs_no_kernel(name) || tfrt_registry_find(registry, op);
+      TFRT_TRY(count_op(model, scratch, &places, name, runs ? "native" : "missing"));
+    }
+  }
+  return NULL;
+}
+
+static int compare_ops(const void *a, const void *b) {
+  return strcmp(((const tfrt_op_info *)a)->name, ((const tfrt_op_info *)b)->name);
+}
+
+tfrt_status tfrt_model_count_ops(tfrt_model *model) {
+  tfrt_arena scratch = tfrt_arena_make(model->arena.memory);
+  tfrt_status status = count_all(model, &scratch);
+  tfrt_arena_deinit(&scratch);
+  if (model->ops.count)
+    qsort(model->ops.items, model->ops.count, sizeof(tfrt_op_info), compare_ops);
+  return status;
+}
+
+size_t tfrt_model_op_count(const tfrt_model *model) { return model->ops.count; }
+
+const tfrt_op_info *tfrt_model_op(const tfrt_model *model, size_t index) {
+  return index < model->ops.count ? &model->ops.items[index] : NULL;
+}
