@@ -1,0 +1,179 @@
+/* Runs patterns on PCRE2's interpreter, which unlike its JIT takes all its memory from us. */
+#include "ops/string/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <unistr.h>
+
+#include "ops/string/encoding.h"
+#include "ops/string/re2_syntax.h"
+#include "ops/string/strings.h"
+
+enum {
+  MAX_PATTERN_SIZE = 1 << 20,
+  MAX_GROUP_NESTING = 100, /* Compiling recurses. */
+  BASE_STEPS = 10000000,
+  STEPS_PER_BYTE = 100,
+  MAX_BACKTRACKING_KB = 512 * 1024,
+};
+
+static void *allocate_counted(size_t size, void *memory) { return tfrt_allocate(memory, 1, size); }
+
+static void free_counted(void *block, void *memory) {
+  (void)memory;
+  tfrt_free(block);
+}
+
+static void *allocate_scratch(size_t size, void *context) { return tfrt_scratch(context, 1, size); }
+
+static void keep_scratch(void *block, void *context) {
+  (void)block;
+  (void)context;
+}
+
+static void free_code(void *code) { pcre2_code_free(code); }
+
+static tfrt_status compile_code(tfrt_arena *arena, pcre2_compile_context *settings,
+                                const tfrt_text *pattern, uint32_t options, pcre2_code **out_code) {
+  options |= PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX;
+  int error;
+  size_t offset;
+  *out_code = pcre2_compile((PCRE2_SPTR)tfrt_text_string(pattern), pattern->size, options, &error,
+                            &offset, settings);
+  if (*out_code) return tfrt_arena_defer(arena, free_code, *out_code);
+  if (error == PCRE2_ERROR_HEAP_FAILED) return tfrt_out_of_memory();
+  PCRE2_UCHAR reason[128];
+  pcre2_get_error_message(error, reason, sizeof reason);
+  return tfrt_status_create(
+      error == PCRE2_ERROR_PATTERN_TOO_LARGE ? TFRT_UNIMPLEMENTED : TFRT_INVALID_ARGUMENT, "%s",
+      reason);
+}
+
+/* A pattern that allows ill-formed text checks the text anew for every match, which would take
+ * quadratic time in a global replacement. So well-formed text gets a pattern of its own. */
+static tfrt_status compile_both(tfrt_arena *arena, const tfrt_text *pattern, tfrt_regex *regex) {
+  pcre2_general_context *allocator =
+      pcre2_general_context_create(allocate_counted, free_counted, arena->memory);
+  pcre2_compile_context *settings = allocator ? pcre2_compile_context_create(allocator) : NULL;
+  pcre2_general_context_free(allocator);
+  if (!settings) return tfrt_out_of_memory();
+  pcre2_set_newline(settings, PCRE2_NEWLINE_LF);
+  pcre2_set_parens_nest_limit(settings, MAX_GROUP_NESTING);
+  pcre2_set_compile_extra_options(settings, PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
+  tfrt_status status = compile_code(arena, settings, pattern, 0, &regex->for_valid_text);
+  if (!status)
+    status = compile_code(arena, settings, pattern, PCRE2_MATCH_INVALID_UTF, &regex->for_any_text);
+  pcre2_compile_context_free(settings);
+  if (status) return status;
+  uint32_t group_count;
+  pcre2_pattern_info(regex->for_valid_text, PCRE2_INFO_CAPTURECOUNT, &group_count);
+  regex->group_count = group_count;
+  return NULL;
+}
+
+tfrt_status tfrt_regex_compile(tfrt_arena *arena, tfrt_bytes pattern, tfrt_regex *out_regex) {
+  TFRT_REQUIRE(pattern.size <= MAX_PATTERN_SIZE, "the pattern has %zu bytes; the limit is %d",
+               pattern.size, MAX_PATTERN_SIZE);
+  tfrt_text translated = tfrt_text_make(arena->memory);
+  tfrt_status status = tfrt_translate_re2(pattern, &translated);
+  if (!status) status = compile_both(arena, &translated, out_regex);
+  tfrt_text_deinit(&translated);
+  return tfrt_status_annotate(status, "in the pattern '%.*s'", TFRT_BYTES_ARGS(pattern));
+}
+
+tfrt_status tfrt_matcher_init(tfrt_matcher *matcher, const tfrt_regex *regex,
+                              tfrt_context *context) {
+  pcre2_general_context *allocator =
+      pcre2_general_context_create(allocate_scratch, keep_scratch, context);
+  if (!allocator) return tfrt_out_of_memory();
+  *matcher =
+      (tfrt_matcher){regex, pcre2_match_data_create((uint32_t)regex->group_count + 1, allocator),
+                     pcre2_match_context_create(allocator)};
+  if (!matcher->match || !matcher->limits) return tfrt_out_of_memory();
+  pcre2_set_heap_limit(matcher->limits, MAX_BACKTRACKING_KB);
+  return NULL;
+}
+
+static bool is_valid_utf8(tfrt_bytes text) {
+  return !text.size || !u8_check((const uint8_t *)text.data, text.size);
+}
+
+/* `*out_groups` is the offsets of each group's start and end, or NULL if nothing matches. */
+static tfrt_status search(const tfrt_matcher *matcher, tfrt_bytes text, size_t offset,
+                          uint32_t options, const size_t **out_groups) {
+  size_t steps = BASE_STEPS + STEPS_PER_BYTE * text.size;
+  pcre2_set_match_limit(matcher->limits, (uint32_t)TFRT_MIN(steps, UINT32_MAX));
+  const tfrt_regex *regex = matcher->regex;
+  int result =
+      pcre2_match(options & PCRE2_NO_UTF_CHECK ? regex->for_valid_text : regex->for_any_text,
+                  (PCRE2_SPTR)(text.size ? text.data : ""), text.size, offset, options,
+                  matcher->match, matcher->limits);
+  *out_groups = result >= 0 ? pcre2_get_ovector_pointer(matcher->match) : NULL;
+  if (result >= 0 || result == PCRE2_ERROR_NOMATCH) return NULL;
+  if (result == PCRE2_ERROR_NOMEMORY) return tfrt_out_of_memory();
+  return tfrt_status_create(TFRT_RESOURCE_EXHAUSTED,
+                            "the pattern backtracks too much on this text of %zu bytes", text.size);
+}
+
+tfrt_status tfrt_regex_matches_all_of(const tfrt_matcher *matcher, tfrt_bytes text,
+                                      bool *out_matches) {
+  const size_t *groups = NULL;
+  if (is_valid_utf8(text)) { /* Nothing matches an ill-formed byte. */
+    TFRT_TRY(
+        search(matcher, text, 0, PCRE2_NO_UTF_CHECK | PCRE2_ANCHORED | PCRE2_ENDANCHORED, &groups));
+  }
+  *out_matches = groups != NULL;
+  return NULL;
+}
+
+static tfrt_status find_last_group(tfrt_bytes rewrite, size_t *out_group) {
+  *out_group = 0;
+  for (size_t i = 0; i < rewrite.size; i++) {
+    if (rewrite.data[i] != '\\') continue;
+    int c = ++i < rewrite.size ? rewrite.data[i] : 0;
+    TFRT_REQUIRE(c == '\\' || (c >= '0' && c <= '9'),
+                 "in the rewrite '%.*s', a digit or a backslash must follow each backslash",
+                 TFRT_BYTES_ARGS(rewrite));
+    if (c != '\\') *out_group = TFRT_MAX(*out_group, (size_t)(c - '0'));
+  }
+  return NULL;
+}
+
+static void add_rewrite(tfrt_bytes rewrite, tfrt_bytes text, const size_t *groups,
+                        tfrt_writer *writer) {
+  size_t start = 0;
+  for (size_t i = 0; i < rewrite.size; i++) {
+    if (rewrite.data[i] != '\\') continue;
+    tfrt_writer_add(writer, tfrt_substring(rewrite, start, i));
+    start = ++i;
+    if (rewrite.data[i] == '\\') continue;
+    const size_t *group = &groups[2 * (rewrite.data[start++] - '0')];
+    tfrt_writer_add(writer, tfrt_substring(text, group[0], group[1]));
+  }
+  tfrt_writer_add(writer, tfrt_substring(rewrite, start, rewrite.size));
+}
+
+tfrt_status tfrt_regex_replace(const tfrt_matcher *matcher, tfrt_bytes text, tfrt_bytes rewrite,
+                               bool is_global, tfrt_writer *writer) {
+  size_t last_group, copied = 0, offset = 0, last_end = SIZE_MAX;
+  TFRT_TRY(find_last_group(rewrite, &last_group));
+  uint32_t options = is_valid_utf8(text) ? PCRE2_NO_UTF_CHECK : 0;
+  /* RE2 leaves the text alone if the rewrite names a group that the pattern lacks. */
+  while (last_group <= matcher->regex->group_count) {
+    const size_t *groups;
+    TFRT_TRY(search(matcher, text, offset, options, &groups));
+    if (!groups) break;
+    if (groups[1] != last_end) {
+      tfrt_writer_add(writer, tfrt_substring(text, copied, groups[0]));
+      add_rewrite(rewrite, text, groups, writer);
+      copied = offset = last_end = groups[1];
+      if (!is_global) break;
+    } else { /* An empty match that touches the last one does not count. */
+      if (offset == text.size) break;
+      size_t next = offset;
+      offset = tfrt_decode_point(TFRT_UTF8, text, &next) < 0 ? offset + 1 : next;
+    }
+  }
+  tfrt_writer_add(writer, tfrt_substring(text, copied, text.size));
+  return NULL;
+}
