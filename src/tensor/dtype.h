@@ -29,7 +29,7 @@ typedef uint32_t tfrt_dtype_set;
 
 /* False also for a number that is no dtype. */
 static inline bool tfrt_dtype_in(tfrt_dtype dtype, tfrt_dtype_set set) {
-  return (unsigned)dtype < TFRT_DTYPE_COUNT && (set >> dtype & 1);
+  return set >> (unsigned)dtype % 32 & ((unsigned)dtype < TFRT_DTYPE_COUNT);
 }
 
 extern const uint8_t tfrt_element_sizes[TFRT_DTYPE_COUNT];
