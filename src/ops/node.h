@@ -11,6 +11,7 @@ typedef struct tfrt_environment {
   tfrt_resource_manager *resources;
   struct tfrt_hoisted *hoisted; /* Behind _TfrtSetResource and _TfrtGetResource. */
   const char *folder;           /* The model's own. NULL if it came from memory. */
+  bool allows_any_file;         /* Ops may read files outside it. See file_access.h. */
   tfrt_arena arena;             /* For `shared`. Only one thread prepares kernels at a time. */
   tfrt_map shared;
 } tfrt_environment;
