@@ -43,6 +43,9 @@ void tfrt_executor_release(tfrt_executor *executor);
 tfrt_memory *tfrt_executor_memory(const tfrt_executor *executor);
 size_t tfrt_executor_worker_count(const tfrt_executor *executor);
 
+/* How many tasks are worth running at once: one for each worker, or each caller, that has a CPU. */
+size_t tfrt_executor_concurrency(const tfrt_executor *executor);
+
 /* Queues a task, and never runs it before returning. Tasks from outside start in order. */
 void tfrt_executor_submit(tfrt_executor *executor, tfrt_task *task);
 

@@ -176,4 +176,9 @@ size_t tfrt_executor_worker_count(const tfrt_executor *executor) {
   return (size_t)executor->worker_count;
 }
 
+size_t tfrt_executor_concurrency(const tfrt_executor *executor) {
+  int threads = executor->worker_count ? executor->worker_count : executor->cpu_count;
+  return (size_t)TFRT_MIN(threads, executor->cpu_count);
+}
+
 tfrt_memory *tfrt_executor_memory(const tfrt_executor *executor) { return executor->memory; }

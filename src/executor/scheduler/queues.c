@@ -5,22 +5,32 @@
  * inbox gets a turn now and then, and more rarely the far end of the thread's own deque. */
 enum { INBOX_TURN = 64, OLDEST_TURN = 1021 };
 
+/* `self` may be NULL. */
+static void submit_to_inbox(tfrt_executor *executor, const tfrt_guest *self, tfrt_task *task) {
+  /* Once it is queued, the task may end whatever kept the executor alive for a stranger. */
+  if (!self) tfrt_executor_retain(executor);
+  tfrt_inbox_push(&executor->inbox, task);
+  tfrt_notify(executor);
+  if (!self) tfrt_executor_release(executor);
+}
+
 void tfrt_executor_submit(tfrt_executor *executor, tfrt_task *task) {
   tfrt_guest *self = tfrt_self(executor);
   if (self && self->seat && tfrt_deque_push(&self->seat->deque, task)) {
     tfrt_notify(executor);
   } else {
-    tfrt_executor_submit_last(executor, task);
+    submit_to_inbox(executor, self, task);
   }
 }
 
 void tfrt_executor_submit_last(tfrt_executor *executor, tfrt_task *task) {
-  /* Once it is queued, the task may end whatever kept the executor alive for a stranger. */
-  bool is_stranger = !tfrt_self(executor);
-  if (is_stranger) tfrt_executor_retain(executor);
-  tfrt_inbox_push(&executor->inbox, task);
-  tfrt_notify(executor);
-  if (is_stranger) tfrt_executor_release(executor);
+  tfrt_guest *self = tfrt_self(executor);
+  if (self && self->seat && tfrt_deque_is_empty(&self->seat->deque) &&
+      tfrt_inbox_is_empty(&executor->inbox)) {
+    tfrt_executor_submit(executor, task); /* Nothing waits, and a guest can take it back. */
+  } else {
+    submit_to_inbox(executor, self, task);
+  }
 }
 
 bool tfrt_has_queued_tasks(const tfrt_executor *executor) {
