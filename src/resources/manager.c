@@ -108,6 +108,11 @@ static bool is_chosen(const choice *chosen, tfrt_resource_kind kind, tfrt_bytes 
   return chosen->kinds & kind || tfrt_map_get(&chosen->names, name);
 }
 
+bool tfrt_manager_is_shared(const tfrt_resource_manager *manager, tfrt_resource_kind kind,
+                            const char *name) {
+  return is_chosen(&manager->shared, kind, tfrt_bytes_of(name));
+}
+
 bool tfrt_manager_may_change(const tfrt_resource_manager *manager, tfrt_resource_kind kind,
                              const char *container, const char *name) {
   (void)container; /* A name is chosen in every container. */

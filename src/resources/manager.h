@@ -41,6 +41,10 @@ tfrt_status tfrt_manager_set_policy(tfrt_resource_manager *manager,
 bool tfrt_manager_may_change(const tfrt_resource_manager *manager, tfrt_resource_kind kind,
                              const char *container, const char *name);
 
+/* Whether the policy shares the resources of that kind and name with other models. */
+bool tfrt_manager_is_shared(const tfrt_resource_manager *manager, tfrt_resource_kind kind,
+                            const char *name);
+
 /* Finds a resource, or adds it empty. It lives as long as the manager. */
 tfrt_status tfrt_manager_slot(tfrt_resource_manager *manager, const tfrt_resource_class *class_,
                               tfrt_bytes container, tfrt_bytes name, tfrt_resource **out_resource);
