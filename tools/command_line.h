@@ -26,6 +26,9 @@ typedef struct {
   text_list inputs;
   text_list fetches;
   double timeout;
+  bool batch_requests, batch_counters;
+  int64_t batch_rows;
+  double batch_wait;
 
   bool typed;
   int64_t concurrency;

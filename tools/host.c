@@ -37,6 +37,7 @@ static tfrt_status load_model(host *self) {
 tfrt_status host_init(host *self, const settings *given) {
   *self = (host){
       .given = given,
+      .batching = batching_create(given),
       .run_options = {sizeof self->run_options, .timeout_ns = (int64_t)(given->timeout * 1e9)},
   };
   tfrt_status status = create_runtime(given, &self->runtime);
@@ -46,6 +47,7 @@ tfrt_status host_init(host *self, const settings *given) {
 }
 
 void host_deinit(host *self) {
+  batching_destroy(self->batching, self->model);
   tfrt_model_release(self->model);
   tfrt_runtime_release(self->runtime);
 }

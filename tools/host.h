@@ -1,6 +1,7 @@
 /* The runtime and the model that the command line asks for. */
 #pragma once
 
+#include "batching.h"
 #include "command_line.h"
 
 typedef struct {
@@ -8,6 +9,7 @@ typedef struct {
   tfrt_runtime *runtime;
   tfrt_model *model;
   tfrt_run_options run_options;
+  batching *batching;
 } host;
 
 /* Loads the model. After a failure there is nothing to deinitialise. */

@@ -16,6 +16,7 @@ tfrt_status request_bind(request *self, const host *owner, const char *name, tex
     if (!name || !*name) name = owner->given->signature;
     TRY(tfrt_model_find_signature(owner->model, name, &self->signature));
   }
+  TRY(batching_apply(owner->batching, &self->signature));
   self->input_count = tfrt_signature_input_count(self->signature);
   self->output_count = tfrt_signature_output_count(self->signature);
   self->inputs = allocate(self->input_count + self->output_count, sizeof(tfrt_tensor *));

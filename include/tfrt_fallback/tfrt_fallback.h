@@ -2,6 +2,7 @@
 #ifndef TFRT_FALLBACK_H
 #define TFRT_FALLBACK_H
 
+#include "tfrt_fallback/batch.h"
 #include "tfrt_fallback/future.h"
 #include "tfrt_fallback/model.h"
 #include "tfrt_fallback/resources.h"

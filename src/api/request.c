@@ -6,6 +6,7 @@
 #include "api/options.h"
 #include "executor/call.h"
 #include "executor/future.h"
+#include "tfrt_fallback/batch.h"
 
 /* Inputs */
 
@@ -191,7 +192,11 @@ static void end_request(tfrt_request *request, tfrt_status error) {
   if (!error) error = tfrt_signature_hand_over(signature, &self->options, self->outputs.items);
   release_all(self->tensors, signature->input_count);
   /* First, so that a host which has seen its requests end frees the model by releasing it. */
-  tfrt_model_release(signature->model);
+  if (signature->queue) {
+    tfrt_batch_queue_release(signature->queue);
+  } else {
+    tfrt_model_release(signature->model);
+  }
   tfrt_future_complete(&self->future, error, error ? NULL : &self->outputs,
                        error ? NULL : release_outputs);
   tfrt_future_release(&self->future);
@@ -233,7 +238,11 @@ tfrt_status tfrt_signature_start(const tfrt_signature *signature, const tfrt_run
   self->signature = signature;
   self->outputs = (output_list){count, self->tensors + input_count};
   self->call = (tfrt_call){signature->callable, &self->request, self->tensors, self->outputs.items};
-  tfrt_model_retain(signature->model);
+  if (signature->queue) {
+    tfrt_batch_queue_retain(signature->queue);
+  } else {
+    tfrt_model_retain(signature->model);
+  }
   tfrt_future_init(&self->future, signature->engine->executor, &request_class);
   *out_future = tfrt_future_retain(&self->future);
   tfrt_request_init(&self->request, signature->engine, tfrt_deadline_after(chosen.timeout_ns),

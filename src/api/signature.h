@@ -6,6 +6,7 @@
 
 struct tfrt_signature {
   tfrt_model *model;
+  struct tfrt_batch_queue *queue; /* If set, it owns the signature, and `model` may be NULL. */
   tfrt_engine *engine;
   const char *name;
   const char *function; /* Its name in the module. */

@@ -1,0 +1,14 @@
+/* The batch queues that --batch-requests puts in front of signatures, and --batch-counters. */
+#pragma once
+
+#include "command_line.h"
+
+typedef struct batching batching;
+
+batching *batching_create(const settings *given);
+
+/* Prints the counters first, if they were asked for. `self` and `model` may be NULL. */
+void batching_destroy(batching *self, const tfrt_model *model);
+
+/* Replaces `*signature` with that of its queue, if the flags ask for one. One thread at a time. */
+tfrt_status batching_apply(batching *self, const tfrt_signature **signature);
