@@ -1,0 +1,9 @@
+# Runs an example, and checks both its exit status and what it prints.
+function(tfrt_test_example name expected)
+  add_test(NAME example_${name}
+           COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect "${expected}"
+                   $<TARGET_FILE:example_${name}> ${ARGN})
+endfunction()
+
+set(data ${PROJECT_SOURCE_DIR}/tests/data)
+tfrt_test_example(hello "^2.5 3 4.5 $" ${data}/half_plus_two)
