@@ -12,11 +12,11 @@
  *   code in "tfrt.error_code".
  *
  * In every imported function, control edges have become the order of ops; TF1's Switch, Merge and
- * frames have become "tf.If" and "tf.While"; a call by name is a "tf.StatefulPartitionedCall"; and
- * default shared names are written out. A TF1 reference is a resource handle: "tf.VariableV2"
- * returns one, ops that take a reference take one, and "tfrt.read_ref" (handle) -> value stands
- * before any other consumer. Such a value has the dtype resource; its op's attributes are
- * unchanged. */
+ * frames have become "tf.IfRegion" and "tf.WhileRegion"; a call by name is a
+ * "tf.StatefulPartitionedCall"; and default shared names are written out. A TF1 reference is a
+ * resource handle: "tf.VariableV2" returns one, ops that take a reference take one, and
+ * "tfrt.read_ref" (handle) -> value stands before any other consumer. Such a value has the dtype
+ * resource; its op's attributes are unchanged. */
 #pragma once
 
 #include "base/log.h"
