@@ -46,8 +46,8 @@ tfrt_model *test_program(tfrt_runtime *runtime, const char *mlir) {
 tfrt_model *test_model(tfrt_runtime *runtime, const char *name, const tfrt_model_options *options) {
   tfrt_arena arena = tfrt_arena_make(test_memory());
   tfrt_model *model;
-  ASSERT_OK(tfrt_model_load(runtime, tfrt_arena_format(&arena, "%s/%s", TEST_DATA, name), options,
-                            &model));
+  if (name[0] != '/') name = tfrt_arena_format(&arena, "%s/%s", TEST_DATA, name);
+  ASSERT_OK(tfrt_model_load(runtime, name, options, &model));
   tfrt_arena_deinit(&arena);
   test_defer(release_model, model);
   return model;

@@ -14,7 +14,7 @@ tfrt_runtime *test_runtime(int32_t worker_count);
 tfrt_status test_try_program(tfrt_runtime *runtime, const char *mlir, tfrt_model **out_model);
 tfrt_model *test_program(tfrt_runtime *runtime, const char *mlir);
 
-/* `name` is in tests/data. */
+/* `name` is in tests/data, or absolute. */
 tfrt_model *test_model(tfrt_runtime *runtime, const char *name, const tfrt_model_options *options);
 
 const tfrt_signature *test_signature(const tfrt_model *model, const char *name);
@@ -36,3 +36,11 @@ tfrt_tensor **test_run_call(const test_call *call, const char *file, int line);
 
 /* How many ops of that name, such as "tf.MatMul", are left in the compiled model. */
 size_t test_count_ops(const tfrt_model *model, const char *name);
+
+/* Short names for types, to put before a program's text. */
+#define TYPES                                                                                \
+  "!F = tensor<*xf32> !I = tensor<*xi32> !B = tensor<*xi1> !S = tensor<*x!tf_type.string>\n" \
+  "!R = tensor<*x!tf_type.resource<tensor<*xf32>>>\n"
+
+/* Quotes its argument, so that MLIR text needs no escapes. */
+#define MLIR(...) TYPES #__VA_ARGS__
