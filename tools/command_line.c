@@ -69,6 +69,8 @@ static const flag flags[] = {
     {"--instruction-set", "NAME", LOADING, TEXT, FIELD(instruction_set),
      "portable, avx2 or avx512 (default: the CPU's best)"},
     {"--no-fusion", NULL, LOADING, SWITCH, FIELD(no_fusion), "Run each op by itself"},
+    {"--allow-any-file", NULL, LOADING, SWITCH, FIELD(allow_any_file),
+     "Let the model read files outside its folder"},
     {"--help", NULL, ~0U, SWITCH, FIELD(help), "Print this text"},
 };
 

@@ -20,6 +20,7 @@ typedef struct {
   const char *instruction_set;
   int64_t threads; /* -1 for one for each CPU. */
   bool no_fusion;
+  bool allow_any_file;
 
   const char *requests;
   const char *signature;

@@ -30,6 +30,7 @@ static tfrt_status load_model(host *self) {
       .struct_size = sizeof options,
       .tags = self->given->tags,
       .disable_fusion = self->given->no_fusion,
+      .allow_any_file = self->given->allow_any_file,
   };
   return tfrt_model_load(self->runtime, self->given->model, &options, &self->model);
 }

@@ -73,10 +73,59 @@ static void print_ops(const tfrt_model *model) {
   }
 }
 
+static const char *kind_name(tfrt_resource_kind kind) {
+  switch (kind) {
+    case TFRT_RESOURCE_VARIABLE: return "variable";
+    case TFRT_RESOURCE_REF_VARIABLE: return "ref variable";
+    case TFRT_RESOURCE_TABLE: return "table";
+    default: return "batch queue";
+  }
+}
+
+static void print_resource(const tfrt_resource_info *resource, int width) {
+  printf("  %-12s  ", kind_name(resource->kind));
+  print_name(resource->name, width);
+  if (resource->key_dtype) printf("  %s to", tfrt_dtype_name(resource->key_dtype));
+  if (resource->dtype) {
+    printf("%s%s [", resource->key_dtype ? " " : "  ", tfrt_dtype_name(resource->dtype));
+    for (size_t i = 0; i < resource->rank; i++) {
+      printf("%s%" PRId64, i ? ", " : "", resource->dims[i]);
+    }
+    putchar(']');
+  }
+  if (resource->key_dtype) printf(", %zu entries", resource->entry_count);
+  if (!resource->is_initialized && resource->kind != TFRT_RESOURCE_BATCH_QUEUE) {
+    fputs("  not initialised", stdout);
+  }
+  if (strcmp(resource->container, "localhost") != 0) {
+    fputs("  in container ", stdout);
+    print_name(resource->container, 0);
+  }
+  putchar('\n');
+}
+
+static void print_resources(const tfrt_resource_list *list) {
+  const tfrt_resource_info *resource;
+  int width = 2;
+  for (size_t i = 0; (resource = tfrt_resource_list_entry(list, i)); i++) {
+    width = wider(width, resource->name);
+  }
+  if (tfrt_resource_list_count(list)) puts("\nResources");
+  for (size_t i = 0; (resource = tfrt_resource_list_entry(list, i)); i++) {
+    print_resource(resource, width);
+  }
+}
+
 int show_command(const settings *given) {
   host owner;
   tfrt_status status = host_init(&owner, given);
   if (status) return report(status, EXIT_CANNOT_RUN);
+  tfrt_resource_list *resources; /* As loaded, before the sample requests change them. */
+  status = tfrt_resource_list_create(tfrt_model_resources(owner.model), &resources);
+  if (status) {
+    host_deinit(&owner);
+    return report(status, EXIT_CANNOT_RUN);
+  }
   size_t count = tfrt_model_signature_count(owner.model);
   for (size_t i = 0; i < count; i++) print_signature(&owner, tfrt_model_signature(owner.model, i));
   if (count == 0) {
@@ -85,6 +134,8 @@ int show_command(const settings *given) {
         "  {\"inputs\": {\"NODE:0\": VALUE}, \"fetch\": [\"NODE:0\"]}\n");
   }
   print_ops(owner.model);
+  print_resources(resources);
+  tfrt_resource_list_release(resources);
   host_deinit(&owner);
   return EXIT_OK;
 }

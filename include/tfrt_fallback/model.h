@@ -2,7 +2,7 @@
 #ifndef TFRT_FALLBACK_MODEL_H
 #define TFRT_FALLBACK_MODEL_H
 
-#include "tfrt_fallback/status.h"
+#include "tfrt_fallback/resources.h"
 
 TFRT_BEGIN_DECLARATIONS
 
@@ -15,6 +15,24 @@ typedef struct tfrt_model_options {
   /* Lets tfrt_model_compile cut a SavedModel's graph. It also restores the variables that no
    * signature uses, which are otherwise skipped. */
   bool keep_whole_graph;
+  /* Lets ops read files outside the model's folder. Set it only for a model that you trust. */
+  bool allow_any_file;
+
+  /* Resources are chosen by a set of tfrt_resource_kind bits, and by names in any container. */
+
+  /* Those that this model shares with others that name the same manager; the rest are its own. If
+   * one is live there with other contents, the load fails with FAILED_PRECONDITION. A load that
+   * fails has changed nothing. */
+  tfrt_resource_manager *shared_manager;
+  uint32_t shared_kinds;
+  const char *const *shared_names;
+  size_t shared_name_count;
+
+  /* Those that the host may replace while requests run, and that therefore do not become constants.
+   * A name that the model lacks is INVALID_ARGUMENT, except in a GraphDef. */
+  uint32_t mutable_kinds;
+  const char *const *mutable_names;
+  size_t mutable_name_count;
 } tfrt_model_options;
 
 /* Loads a SavedModel folder, a GraphDef file or an MLIR text file, restores its variables and runs

@@ -2,6 +2,7 @@
 #include "api/model.h"
 
 #include "api/options.h"
+#include "api/resources.h"
 #include "resources/hoisted.h"
 #include "resources/manager.h"
 
@@ -29,6 +30,7 @@ static tfrt_status set_up(tfrt_model *model, const char *path, tfrt_bytes bytes)
   tfrt_engine *engine = &model->runtime->engine;
   tfrt_environment *environment = &model->environment;
   TFRT_TRY(tfrt_manager_create(engine, &environment->resources));
+  TFRT_TRY(tfrt_model_set_resource_policy(model));
   TFRT_TRY(tfrt_hoisted_create(engine->memory, &environment->hoisted));
   tfrt_import_options options = {engine->memory, &engine->logger, model->options.tags};
   tfrt_imported imported;
@@ -36,6 +38,7 @@ static tfrt_status set_up(tfrt_model *model, const char *path, tfrt_bytes bytes)
                 : tfrt_import_bytes(&options, bytes, &imported));
   model->imported = imported;
   environment->folder = imported.folder;
+  environment->allows_any_file = model->options.allow_any_file;
   return NULL;
 }
 
@@ -58,7 +61,7 @@ tfrt_status tfrt_model_import(tfrt_runtime *runtime, const char *path, tfrt_byte
 static tfrt_status compile(tfrt_model *model) {
   TFRT_TRY(tfrt_model_initialize(model));
   TFRT_TRY(tfrt_model_build(model, model->imported.module, &model->signatures));
-  return tfrt_manager_join(model->environment.resources);
+  return tfrt_model_join_resources(model);
 }
 
 static tfrt_status load(tfrt_runtime *runtime, const char *path, tfrt_bytes bytes,

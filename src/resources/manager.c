@@ -73,6 +73,8 @@ void tfrt_manager_hold_owner(tfrt_resource_manager *manager, void (*cleanup)(voi
   manager->owner = object;
 }
 
+bool tfrt_manager_has_owner(const tfrt_resource_manager *manager) { return manager->owner; }
+
 /* Policy */
 
 static tfrt_status copy_choice(tfrt_arena *arena, const tfrt_resource_choice *given, choice *copy) {
@@ -239,11 +241,10 @@ tfrt_status tfrt_manager_list(tfrt_resource_manager *manager, tfrt_arena *arena,
 
 /* Joining */
 
-static tfrt_status check_join(tfrt_resource_manager *shared_manager, tfrt_resource *own) {
-  tfrt_resource *live;
-  TFRT_TRY(find_counterpart(shared_manager, own, &live));
+static tfrt_status check_join(const tfrt_resource_manager *shared_manager, tfrt_resource *own) {
   const tfrt_resource_class *class_ = tfrt_resource_class_of(own);
-  if (!class_->check_join) return NULL;
+  tfrt_resource *live = look_up(shared_manager, class_->kind, own->container, own->name);
+  if (!live || !class_->check_join) return NULL;
   tfrt_resource_lock(live);
   tfrt_resource_lock(own);
   tfrt_status status = class_->check_join(live, own);
@@ -273,6 +274,11 @@ tfrt_status tfrt_manager_join(tfrt_resource_manager *manager) {
   tfrt_status status = NULL;
   for (size_t i = 0; !status && i < manager->resources.count; i++) {
     if (resources[i]->is_shared) status = check_join(shared_manager, resources[i]);
+  }
+  /* Running out of memory here leaves only empty slots behind. */
+  for (size_t i = 0; !status && i < manager->resources.count; i++) {
+    tfrt_resource *live;
+    if (resources[i]->is_shared) status = find_counterpart(shared_manager, resources[i], &live);
   }
   for (size_t i = 0; !status && i < manager->resources.count; i++) {
     if (resources[i]->is_shared) join(shared_manager, resources[i]);

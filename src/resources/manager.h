@@ -21,6 +21,8 @@ void tfrt_manager_release(tfrt_resource_manager *manager);
 void tfrt_manager_hold_owner(tfrt_resource_manager *manager, void (*cleanup)(void *object),
                              void *object);
 
+bool tfrt_manager_has_owner(const tfrt_resource_manager *manager);
+
 /* The resources of any of these kinds, and those with any of these names in any container. */
 typedef struct {
   uint32_t kinds;

@@ -23,9 +23,9 @@ typedef struct {
   /* Frees what outlasts `clear`, when nothing refers to the resource any more. */
   void (*deinit)(tfrt_resource *resource);
 
-  /* A load is about to share `live` in place of its own `incoming`. Either may be empty. The first
-   * fails if their contents differ, and changes nothing. The second, which runs once all checks
-   * have passed, moves to `live` what it lacks. */
+  /* A load is about to share `live` in place of its own `incoming`. Either may be empty. The first,
+   * which is skipped if `live` is new, fails if their contents differ, and changes nothing. The
+   * second, which runs once all checks have passed, moves to `live` what it lacks. */
   tfrt_status (*check_join)(tfrt_resource *live, tfrt_resource *incoming);
   void (*join)(tfrt_resource *live, tfrt_resource *incoming);
 
