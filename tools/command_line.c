@@ -22,6 +22,8 @@ static const command commands[] = {
      "Each client is a thread that sends the requests in turn, one at a time, after a warm-up."},
     {"show", "MODEL", LOADING, show_command, "Describe a model, with a request to try",
      "Lists the signatures and the ops. Each sample request is run before it is printed."},
+    {"ops", NULL, 0, ops_command, "List the native kernels and their dtypes",
+     "\"any\" stands for the dtypes that the op itself allows."},
 };
 
 typedef enum { SWITCH, TEXT, LIST, INTEGER, SECONDS } flag_kind;

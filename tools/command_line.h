@@ -51,6 +51,7 @@ typedef struct {
 int run_command(const settings *given);
 int bench_command(const settings *given);
 int show_command(const settings *given);
+int ops_command(const settings *given);
 
 tfrt_status find_command(const char *name, const command **out_command);
 

@@ -110,8 +110,10 @@ static tfrt_status substr_run(const void *state, tfrt_context *context) {
     TFRT_REQUIRE(locate(string, position, in_characters, &begin),
                  "position %" PRId64 " is outside the string '%.*s', of length %zu", position,
                  TFRT_BYTES_ARGS(string), length_of(string, in_characters));
-    size_t end =
-        advance(string, begin, (uint64_t)tfrt_tensor_int_at(lengths, range), in_characters);
+    /* As in TensorFlow, a negative length takes the rest of the bytes, but no characters. */
+    int64_t length = tfrt_tensor_int_at(lengths, range);
+    if (length < 0 && in_characters) length = 0;
+    size_t end = advance(string, begin, (uint64_t)length, in_characters);
     ((tfrt_bytes *)output->data)[i] = tfrt_substring(string, begin, end);
   }
   return NULL;

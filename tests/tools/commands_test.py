@@ -1,0 +1,92 @@
+"""The command line, and the commands other than `run`."""
+
+import json
+import re
+import unittest
+from pathlib import Path
+
+from harness import answers, call
+
+MODEL = "signatures.mlir"
+REQUEST = '{"inputs": {"a": [[1, 2]], "b": [[3, 4]]}}'
+
+
+class CommandLine(unittest.TestCase):
+    def test_version(self):
+        self.assertRegex(call("--version")[1], r"^tfrt-fallback \d+\.\d+\.\d+\n$")
+
+    def test_the_manual_has_every_command_and_flag(self):
+        manual = Path("../../docs/tool.md").read_text(encoding="utf-8")
+        commands = re.findall(r"^  (\w+) ", call("--help")[1], re.MULTILINE)
+        self.assertIn("run", commands)
+        for command in commands:
+            status, text, _ = call(command, "--help")
+            self.assertEqual(status, 0)
+            for word in [command, *re.findall(r"^  (--[\w-]+)", text, re.MULTILINE)]:
+                self.assertTrue(f"`{word}" in manual, f"docs/tool.md lacks {word}")
+
+    def test_a_wrong_call_exits_with_2_and_says_why(self):
+        for arguments, message in (
+            ([], "Usage"),
+            (["walk"], "unknown command 'walk'"),
+            (["run"], "needs a MODEL"),
+            (["run", MODEL, "extra"], "unexpected argument 'extra'"),
+            (["run", MODEL, "--clients", "2"], "no flag '--clients'"),
+            (["run", MODEL, "--threads"], "needs a value"),
+            (["run", MODEL, "--threads", "-1"], "from 0 to"),
+            (["run", MODEL, "--timeout", "1,5"], "seconds"),
+            (["run", MODEL, "--requests", "absent.jsonl"], "absent.jsonl"),
+            (["run", MODEL, "--input", "a"], "NAME=VALUE"),
+            (["run", MODEL, "--instruction-set", "mmx"], "mmx"),
+            (["run", "absent_model"], "absent_model"),
+            (["bench", MODEL], "holds no request"),
+        ):
+            status, out, err = call(*arguments)
+            self.assertEqual((status, out), (2, ""), arguments)
+            self.assertIn(message, err)
+
+
+class Bench(unittest.TestCase):
+    def test_figures_agree_with_each_other(self):
+        flags = ["--clients", "9", "--clients", "2", "--seconds", "0.05", "--json"]
+        figures = json.loads(call("bench", MODEL, *flags, given=REQUEST)[1])
+        self.assertEqual(figures["clients"], 2)
+        self.assertGreaterEqual(figures["seconds"], 0.05)
+        rate = figures["requests"] / figures["seconds"]
+        self.assertAlmostEqual(figures["requests_per_second"] / rate, 1, places=3)
+        self.assertTrue(0 < figures["p50_us"] <= figures["p99_us"] <= figures["max_us"])
+        # A client's requests follow one another, and half of them take at least the median.
+        self.assertLess(rate * figures["p50_us"] * 1e-6 / 2, 2 * 1.01)
+
+    def test_the_histogram_holds_every_request(self):
+        out = call("bench", MODEL, "--seconds", "0.02", given=REQUEST)[1]
+        self.assertAlmostEqual(sum(map(float, re.findall(r"([\d.]+)%", out))), 100, delta=0.1)
+
+    def test_a_failing_request_gives_no_figures(self):
+        status, out, err = call(
+            "bench", MODEL, "--signature=parse", "--input=text=x", "--clients=2"
+        )
+        self.assertEqual((status, out), (1, ""))
+        self.assertIn("not a number", err)
+
+
+class Show(unittest.TestCase):
+    def test_ports_and_ops_are_listed(self):
+        out = call("show", MODEL)[1]
+        self.assertRegex(out, r"input +a +float32 +\[\?, 2\]")
+        self.assertRegex(out, r"StringToNumber +1 +native")
+
+    def test_every_sample_runs(self):
+        for model, count in ((MODEL, 3), ("functions.mlir", 2)):
+            samples = re.findall(r"sample +(.*)", call("show", model)[1])
+            got = answers(model, "\n".join(samples))
+            self.assertEqual([answer.get("error") for answer in got], [None] * count)
+
+
+class Ops(unittest.TestCase):
+    def test_each_op_is_listed_once_with_its_dtypes(self):
+        lines = [line.split() for line in call("ops")[1].splitlines()]
+        names = [line[0] for line in lines]
+        self.assertEqual(names, sorted(set(names)))
+        self.assertIn(["StringJoin", "any"], lines)
+        self.assertIn("StringToNumber float32 float64 int32 int64 uint32 uint64".split(), lines)
