@@ -1,0 +1,397 @@
+/* Cuts a product into blocks that fit the caches, and shares them among threads.
+ *
+ * The unit of work is one block of rows by one group of panels, numbered along the rows. So a
+ * product with few rows is split by columns, and each thread keeps meeting the same weights; one
+ * with many is split by rows, and each thread keeps its own activations. */
+#include "ops/linear/product.h"
+
+#include "ops/linear/wide_product.h"
+
+enum {
+  /* Floats that stay in the smallest second-level cache, beside what streams through it. */
+  RESIDENT_FLOATS = 40 << 10,
+  /* Rows in a block, if all the weights stay there, and at the most. */
+  FEW_BLOCK_ROWS = 24,
+  MAX_BLOCK_ROWS = 240,
+  /* Up to these many rows, an operand is read where it lies instead of being packed. */
+  MAX_UNPACKED_ROWS = 12,
+  MAX_DOT_ROWS = 3,
+  PLAIN_GROUP_COLUMNS = 64,
+};
+
+typedef enum { BY_TILES, BY_DOTS, BY_WIDE_ROWS } method;
+
+typedef struct {
+  const tfrt_product *product;
+  const tfrt_gemm_table *gemm;
+  const tfrt_epilogue_table *epilogues;
+  method method;
+  bool copies_rows;
+  size_t block_rows, block_count, block_depth;
+  size_t group_columns, group_count; /* The last group takes what is left. */
+  size_t unit_count;
+  /* Each thread's scratch: the number of the block that it holds, and then these, at byte offsets.
+   */
+  size_t pieces_at, rows_at, panels_at, scratch_size;
+  char *scratch;
+} schedule;
+
+/* A block of rows, within one matrix of the batch. */
+typedef struct {
+  size_t rows;
+  tfrt_matrix a;
+  const void *const *pieces;
+  const char *b;
+  char *c;
+  tfrt_epilogue epilogue;
+} block;
+
+static size_t batch_count(const tfrt_product *product) {
+  size_t count = 1;
+  for (int i = 0; i < product->batch_rank; i++) count *= product->batch[i].count;
+  return count;
+}
+
+static method choose_method(const tfrt_product *p, size_t lanes) {
+  if (p->dtype != TFRT_FLOAT32) return BY_WIDE_ROWS;
+  bool can_dot = !p->weights && !p->source && p->b.row_stride == 1 && p->depth >= lanes;
+  return can_dot && (p->rows <= MAX_DOT_ROWS || p->columns <= lanes / 4) ? BY_DOTS : BY_TILES;
+}
+
+static void choose_blocks(schedule *s) {
+  const tfrt_product *p = s->product;
+  s->block_depth = p->weights ? p->weights->block_depth : tfrt_block_depth(p->depth);
+  s->block_rows = p->rows;
+  s->block_count = 1;
+  if (p->rows <= FEW_BLOCK_ROWS) return;
+  size_t most = FEW_BLOCK_ROWS;
+  if (s->method == BY_TILES && (!p->weights || p->weights->matrix_stride > RESIDENT_FLOATS)) {
+    most = TFRT_MIN(RESIDENT_FLOATS / s->block_depth, MAX_BLOCK_ROWS);
+  }
+  if (p->rows <= most) return;
+  size_t count = TFRT_DIVIDE_UP(p->rows, most);
+  s->block_rows = TFRT_ROUND_UP(TFRT_DIVIDE_UP(p->rows, count), TFRT_GEMM_MAX_ROWS);
+  s->block_count = TFRT_DIVIDE_UP(p->rows, s->block_rows);
+}
+
+static void choose_groups(schedule *s) {
+  const tfrt_gemm_table *gemm = s->gemm;
+  size_t columns = s->product->columns;
+  if (s->method != BY_TILES) {
+    s->group_columns = PLAIN_GROUP_COLUMNS;
+    s->group_count = TFRT_DIVIDE_UP(columns, PLAIN_GROUP_COLUMNS);
+    return;
+  }
+  size_t height = s->block_rows, panels = TFRT_GEMM_MAX_PANELS;
+  if (height > TFRT_GEMM_MAX_ROWS) {
+    height = height > 2 * (size_t)TFRT_GEMM_MAX_ROWS ? TFRT_GEMM_MAX_ROWS : (height + 1) / 2;
+  }
+  while (gemm->tile_rows[panels] < height) panels--;
+  s->group_columns = panels * gemm->lanes;
+  s->group_count = TFRT_DIVIDE_UP(columns, s->group_columns);
+  /* A panel on its own makes a slow tile, so it joins the group before it. */
+  size_t rest = columns - (s->group_count - 1) * s->group_columns;
+  if (s->group_count > 1 && rest <= gemm->lanes && panels < TFRT_GEMM_MAX_PANELS &&
+      gemm->tile_rows[panels + 1] > 1) {
+    s->group_count--;
+  }
+}
+
+/* Returns the offset of that many more bytes. */
+static size_t reserve(schedule *s, size_t size) {
+  if (!size) return 0;
+  size_t at = TFRT_MAX(s->scratch_size, TFRT_CACHE_LINE);
+  s->scratch_size = at + TFRT_ROUND_UP(size, TFRT_CACHE_LINE);
+  return at;
+}
+
+/* No size of the product is zero. */
+static void make_schedule(tfrt_isa isa, const tfrt_product *p, schedule *s) {
+  s->product = p;
+  s->gemm = TFRT_ISA_SELECT(tfrt_gemm, isa);
+  s->epilogues = TFRT_ISA_SELECT(tfrt_epilogues, isa);
+  s->method = choose_method(p, s->gemm->lanes);
+  choose_blocks(s);
+  choose_groups(s);
+  s->unit_count = batch_count(p) * s->block_count * s->group_count;
+
+  s->copies_rows =
+      s->method != BY_WIDE_ROWS && !p->source && p->a.column_stride != 1 && p->depth > 1;
+  size_t pieces = p->source ? p->depth / p->source->piece_size : 0;
+  size_t row_size = p->source ? p->source->spare_per_row : s->copies_rows ? p->depth : 0;
+  bool packs = s->method == BY_TILES && !p->weights;
+  size_t panel_floats = packs ? s->block_depth * (s->group_columns + s->gemm->lanes) : 0;
+  s->scratch_size = 0;
+  s->pieces_at = reserve(s, s->block_rows * pieces * sizeof(void *));
+  s->rows_at = reserve(s, s->block_rows * row_size * tfrt_element_size(p->dtype));
+  s->panels_at = reserve(s, panel_floats * sizeof(float));
+}
+
+static tfrt_batch_axis batch_offsets(const tfrt_product *p, size_t index) {
+  tfrt_batch_axis sum = {0};
+  for (int i = p->batch_rank - 1; index; i--) {
+    const tfrt_batch_axis *axis = &p->batch[i];
+    size_t step = index % axis->count;
+    index /= axis->count;
+    sum.a += step * axis->a;
+    sum.b += step * axis->b;
+    sum.c += step * axis->c;
+  }
+  return sum;
+}
+
+static void open_block(const schedule *s, size_t number, char *scratch, block *out) {
+  const tfrt_product *p = s->product;
+  size_t size = tfrt_element_size(p->dtype), first = number % s->block_count * s->block_rows;
+  tfrt_batch_axis at = batch_offsets(p, number / s->block_count);
+  size_t c_offset = at.c + first * p->c_stride;
+  out->rows = TFRT_MIN(s->block_rows, p->rows - first);
+  out->b = p->weights ? (const char *)(p->weights->data + at.b * p->weights->matrix_stride)
+                      : (const char *)p->b.data + at.b * size;
+  out->c = (char *)p->c + c_offset * size;
+  out->epilogue = tfrt_epilogue_at(&p->epilogue, c_offset, 0);
+  out->pieces = NULL;
+  out->a = p->a;
+  out->a.data = (const char *)p->a.data + (at.a + (p->source ? 0 : first * p->a.row_stride)) * size;
+  if (!p->source && !s->copies_rows) return;
+
+  size_t *held = (size_t *)scratch;
+  void *rows = scratch + s->rows_at;
+  if (p->source) {
+    const void **pieces = (const void **)(scratch + s->pieces_at);
+    if (*held != number) p->source->find(p->source, out->a.data, first, out->rows, rows, pieces);
+    out->pieces = pieces;
+  } else {
+    if (*held != number) s->gemm->copy(out->a, out->rows, p->depth, rows, p->depth);
+    out->a = (tfrt_matrix){rows, p->depth, 1};
+  }
+  *held = number;
+}
+
+static size_t group_start(const schedule *s, size_t group) {
+  return group < s->group_count ? group * s->group_columns : s->product->columns;
+}
+
+/* Points the strip at the panels from row `k` and `column` on, packing them if that pays. */
+static void find_panels(const schedule *s, const block *rows, size_t k, size_t column,
+                        char *scratch, tfrt_gemm_strip *strip) {
+  const tfrt_product *p = s->product;
+  size_t lanes = s->gemm->lanes;
+  tfrt_matrix b = p->b;
+  b.data = (const float *)rows->b + k * b.row_stride + column * b.column_stride;
+  if (b.column_stride == 1 && rows->rows <= MAX_UNPACKED_ROWS && strip->columns % lanes == 0) {
+    strip->b = b.data;
+    strip->b_stride = b.row_stride;
+    strip->panel_stride = lanes;
+    return;
+  }
+  float *panels = (float *)(scratch + s->panels_at);
+  strip->b = panels;
+  strip->b_stride = lanes;
+  strip->panel_stride = strip->depth * lanes;
+  s->gemm->pack(b, strip->depth, strip->columns, NULL, panels, strip->panel_stride);
+}
+
+static void multiply_by_tiles(const schedule *s, const block *rows, size_t first_group,
+                              size_t end_group, char *scratch) {
+  const tfrt_product *p = s->product;
+  const tfrt_weights *weights = p->weights;
+  tfrt_gemm_strip strip = {.rows = rows->rows, .c_stride = p->c_stride};
+  size_t group_stride = s->group_columns * s->block_depth;
+  if (weights) {
+    strip.b_stride = s->gemm->lanes;
+    strip.panel_stride = weights->panel_stride;
+    strip.upcoming_size = group_stride * sizeof(float);
+  }
+  for (size_t k = 0, layer = 0; k < p->depth; k += s->block_depth, layer++) {
+    strip.depth = TFRT_MIN(s->block_depth, p->depth - k);
+    bool is_last = k + strip.depth == p->depth;
+    if (rows->pieces) {
+      strip.piece_size = p->source->piece_size;
+      strip.pieces = rows->pieces + k / strip.piece_size * rows->rows;
+      strip.piece_skip = k % strip.piece_size;
+      strip.a_stride = rows->rows;
+    } else {
+      strip.a = (const float *)rows->a.data + k;
+      strip.a_stride = rows->a.row_stride;
+    }
+    for (size_t group = first_group; group < end_group; group++) {
+      size_t column = group * s->group_columns;
+      strip.columns = group_start(s, group + 1) - column;
+      strip.c = (float *)rows->c + column;
+      strip.epilogue = tfrt_epilogue_at(&rows->epilogue, column, column);
+      if (k) strip.epilogue.bias = NULL;
+      if (k) strip.epilogue.addend = strip.c;
+      if (!is_last) strip.epilogue.activation.kind = TFRT_ACTIVATION_NONE;
+      if (weights) {
+        const float *matrix = (const float *)rows->b;
+        strip.b = matrix + layer * weights->block_stride + group * group_stride;
+        strip.upcoming =
+            group + 1 < end_group ? strip.b + group_stride
+            : !is_last ? matrix + (layer + 1) * weights->block_stride + first_group * group_stride
+            : end_group < s->group_count ? matrix + end_group * group_stride
+                                         : matrix;
+      } else {
+        find_panels(s, rows, k, column, scratch, &strip);
+      }
+      s->gemm->multiply(&strip);
+    }
+  }
+}
+
+static void multiply_by_dots(const schedule *s, const block *rows, size_t column, size_t columns) {
+  const tfrt_product *p = s->product;
+  const float *a = rows->a.data, *b = (const float *)rows->b + column * p->b.column_stride;
+  /* A block has few rows or few columns. */
+  float sums[TFRT_MAX(MAX_DOT_ROWS * PLAIN_GROUP_COLUMNS, FEW_BLOCK_ROWS * 4)];
+  if (rows->rows <= columns) {
+    for (size_t i = 0; i < rows->rows; i++) {
+      s->gemm->dots(a + i * rows->a.row_stride, b, p->b.column_stride, columns, p->depth,
+                    sums + i * columns, 1);
+    }
+  } else {
+    for (size_t j = 0; j < columns; j++) {
+      s->gemm->dots(b + j * p->b.column_stride, a, rows->a.row_stride, rows->rows, p->depth,
+                    sums + j, columns);
+    }
+  }
+  tfrt_epilogue epilogue = tfrt_epilogue_at(&rows->epilogue, column, column);
+  s->epilogues->apply(&epilogue, sums, columns, rows->rows, columns, (float *)rows->c + column,
+                      p->c_stride);
+}
+
+static void multiply_wide_rows(const schedule *s, const block *rows, size_t column,
+                               size_t columns) {
+  const tfrt_product *p = s->product;
+  size_t size = tfrt_element_size(p->dtype);
+  size_t piece_size = rows->pieces ? p->source->piece_size : p->depth;
+  for (size_t i = 0; i < rows->rows; i++) {
+    char *c = rows->c + (i * p->c_stride + column) * size;
+    memset(c, 0, columns * size);
+    for (size_t k = 0, piece = i; k < p->depth; k += piece_size, piece += rows->rows) {
+      const void *a = rows->pieces ? rows->pieces[piece]
+                                   : (const char *)rows->a.data + i * rows->a.row_stride * size;
+      tfrt_matrix b = p->b;
+      b.data = rows->b + (k * b.row_stride + column * b.column_stride) * size;
+      tfrt_wide_multiply_add(p->dtype, a, rows->pieces ? 1 : rows->a.column_stride, b, piece_size,
+                             columns, c);
+    }
+  }
+}
+
+static void run_units(void *argument, size_t begin, size_t end, size_t participant) {
+  const schedule *s = argument;
+  char *scratch = s->scratch_size ? s->scratch + participant * s->scratch_size : NULL;
+  size_t number = begin / s->group_count, first = begin % s->group_count;
+  for (; begin < end; number++, first = 0) {
+    size_t last = TFRT_MIN(s->group_count, first + (end - begin));
+    begin += last - first;
+    block rows;
+    open_block(s, number, scratch, &rows);
+    if (s->method == BY_TILES) {
+      multiply_by_tiles(s, &rows, first, last, scratch);
+      continue;
+    }
+    for (size_t group = first; group < last; group++) {
+      size_t column = group_start(s, group), columns = group_start(s, group + 1) - column;
+      (s->method == BY_DOTS ? multiply_by_dots : multiply_wide_rows)(s, &rows, column, columns);
+    }
+  }
+}
+
+/* Finishes a product that has nothing to multiply, and says whether it is one. */
+static bool finish_if_trivial(tfrt_isa isa, const tfrt_product *p) {
+  size_t count = p->rows && p->columns ? batch_count(p) : 0;
+  if (count && p->depth) return false;
+  static const float zeros[PLAIN_GROUP_COLUMNS];
+  size_t size = tfrt_element_size(p->dtype);
+  for (size_t matrix = 0; matrix < count; matrix++) {
+    tfrt_batch_axis at = batch_offsets(p, matrix);
+    if (p->dtype != TFRT_FLOAT32) {
+      for (size_t i = 0; i < p->rows; i++) {
+        memset((char *)p->c + (at.c + i * p->c_stride) * size, 0, p->columns * size);
+      }
+      continue;
+    }
+    for (size_t j = 0; j < p->columns; j += PLAIN_GROUP_COLUMNS) {
+      tfrt_epilogue epilogue = tfrt_epilogue_at(&p->epilogue, at.c + j, j);
+      TFRT_ISA_SELECT(tfrt_epilogues, isa)
+          ->apply(&epilogue, zeros, 0, p->rows, TFRT_MIN(p->columns - j, PLAIN_GROUP_COLUMNS),
+                  (float *)p->c + at.c + j, p->c_stride);
+    }
+  }
+  return true;
+}
+
+static void give_scratch(schedule *s, void *scratch, size_t threads) {
+  s->scratch = scratch;
+  for (size_t i = 0; s->scratch_size && i < threads; i++) {
+    *(size_t *)(s->scratch + i * s->scratch_size) = SIZE_MAX;
+  }
+}
+
+static double unit_ns(const schedule *s) {
+  const tfrt_product *p = s->product;
+  double weights = (double)p->depth * (double)TFRT_MIN(s->group_columns, p->columns);
+  if (s->method == BY_WIDE_ROWS) return weights * (double)s->block_rows * 0.5;
+  /* Two vectors of products in each cycle; but with few rows, reading the weights is the limit. */
+  double vectors = weights / (double)s->gemm->lanes;
+  return TFRT_MAX(vectors * (double)s->block_rows / 6, weights / 24) + 4.0 * (double)s->block_rows;
+}
+
+tfrt_status tfrt_product_run(tfrt_context *context, const tfrt_product *product) {
+  tfrt_isa isa = tfrt_context_engine(context)->isa;
+  if (finish_if_trivial(isa, product)) return NULL;
+  schedule s;
+  make_schedule(isa, product, &s);
+  if (s.scratch_size) {
+    size_t threads = tfrt_kernel_width(context);
+    void *scratch = tfrt_scratch(context, threads, s.scratch_size);
+    if (!scratch) return tfrt_out_of_memory();
+    give_scratch(&s, scratch, threads);
+  }
+  tfrt_kernel_parallel_for(context, s.unit_count, unit_ns(&s), run_units, &s);
+  return NULL;
+}
+
+size_t tfrt_product_scratch_size(tfrt_isa isa, const tfrt_product *product) {
+  if (!product->rows || !product->depth || !product->columns) return 0;
+  schedule s;
+  make_schedule(isa, product, &s);
+  return s.scratch_size;
+}
+
+void tfrt_product_run_here(tfrt_isa isa, const tfrt_product *product, void *scratch) {
+  if (finish_if_trivial(isa, product)) return;
+  schedule s;
+  make_schedule(isa, product, &s);
+  give_scratch(&s, scratch, 1);
+  run_units(&s, 0, s.unit_count, 0);
+}
+
+void tfrt_batch_append(tfrt_batch_axis *axes, int *rank, tfrt_batch_axis axis) {
+  if (axis.count == 1) return;
+  tfrt_batch_axis *last = *rank ? &axes[*rank - 1] : NULL;
+  if (last && last->a == axis.a * axis.count && last->b == axis.b * axis.count &&
+      last->c == axis.c * axis.count) {
+    axis.count *= last->count;
+    *last = axis;
+  } else {
+    axes[(*rank)++] = axis;
+  }
+}
+
+void tfrt_product_fold_batch(tfrt_product *product) {
+  if (!product->batch_rank || product->source) return;
+  const tfrt_batch_axis *axis = &product->batch[product->batch_rank - 1];
+  if (axis->b) return;
+  if (product->rows == 1) {
+    product->a.row_stride = axis->a;
+    product->c_stride = axis->c;
+  } else if (axis->a != product->rows * product->a.row_stride ||
+             axis->c != product->rows * product->c_stride) {
+    return;
+  }
+  product->rows *= axis->count;
+  product->batch_rank--;
+}

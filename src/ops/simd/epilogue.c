@@ -1,0 +1,61 @@
+/* Adds the bias and the addend to sums that are in the cache, and applies the activation. */
+#include "ops/simd/tile.h"
+
+static TFRT_ALWAYS_INLINE vf32 activate(vf32 x, tfrt_activation_kind kind,
+                                        const tfrt_activation *activation) {
+  switch (kind) {
+    case TFRT_ACTIVATION_CLAMP: return vf32_clamp(x, activation->low, activation->high);
+    case TFRT_ACTIVATION_LEAKY_RELU: return vf32_leaky_relu(x, vf32_splat(activation->alpha));
+    case TFRT_ACTIVATION_ELU: return vf32_elu(x);
+    case TFRT_ACTIVATION_TANH: return vf32_tanh(x);
+    case TFRT_ACTIVATION_SIGMOID: return vf32_sigmoid(x);
+    case TFRT_ACTIVATION_SWISH: return x * vf32_sigmoid(x);
+    case TFRT_ACTIVATION_GELU: return 0.5F * x * (1 + vf32_erf(x * (float)M_SQRT1_2));
+    case TFRT_ACTIVATION_GELU_TANH:
+      return 0.5F * x *
+             (1 + vf32_tanh((float)(M_2_SQRTPI * M_SQRT1_2) * (x + 0.044715F * x * x * x)));
+    default: return x;
+  }
+}
+
+typedef struct {
+  tfrt_epilogue epilogue;
+  const float *sums;
+  size_t sum_stride, rows, columns;
+  float *out;
+  size_t out_stride;
+} job;
+
+static TFRT_ALWAYS_INLINE void apply_kind(const job *j, tfrt_activation_kind kind) {
+  const tfrt_epilogue *epilogue = &j->epilogue;
+  for (size_t row = 0; row < j->rows; row++) {
+    for (size_t column = 0; column < j->columns; column += LANES) {
+      size_t size = TFRT_MIN(j->columns - column, LANES), at = row * j->out_stride + column;
+      vf32 x = vf32_load_some(j->sums + row * j->sum_stride + column, size);
+      if (epilogue->bias) x += vf32_load_some(epilogue->bias + column, size);
+      if (epilogue->addend) x += vf32_load_some(epilogue->addend + at, size);
+      vf32_store_some(j->out + at, activate(x, kind, &epilogue->activation), size);
+    }
+  }
+}
+
+static void apply(const tfrt_epilogue *epilogue, const float *sums, size_t sum_stride, size_t rows,
+                  size_t columns, float *out, size_t out_stride) {
+  const job j = {*epilogue, sums, sum_stride, rows, columns, out, out_stride};
+#define CASE(kind) \
+  case TFRT_ACTIVATION_##kind: apply_kind(&j, TFRT_ACTIVATION_##kind); break
+  switch (epilogue->activation.kind) {
+    CASE(NONE);
+    CASE(CLAMP);
+    CASE(LEAKY_RELU);
+    CASE(ELU);
+    CASE(TANH);
+    CASE(SIGMOID);
+    CASE(SWISH);
+    CASE(GELU);
+    CASE(GELU_TANH);
+  }
+#undef CASE
+}
+
+const tfrt_epilogue_table TFRT_ISA_NAME(tfrt_epilogues) = {.apply = apply};

@@ -1,0 +1,286 @@
+/* The register tiles of the matrix product, and the packing of its operands. */
+#include "ops/simd/gemm.h"
+
+#include "ops/simd/tile.h"
+
+/* The tallest tile of each width, as X(panels, rows). Sums, one operand's vectors and a vector of
+ * the other all have registers. */
+#if VECTOR_REGISTERS == 32
+#define TILES(X) X(1, 6) X(2, 6) X(3, 6) X(4, 6) X(5, 5) X(6, 1) X(7, 1) X(8, 1)
+#else
+#define TILES(X) X(1, 6) X(2, 6) X(3, 4) X(4, 3) X(5, 1) X(6, 1) X(7, 1) X(8, 1)
+#endif
+
+enum { UNROLL = 4, MAX_COLUMNS = TFRT_GEMM_MAX_PANELS * LANES };
+
+typedef vf32 tile_sums[TFRT_GEMM_MAX_ROWS][TFRT_GEMM_MAX_PANELS];
+
+/* Tiles of one shape, one below the other. */
+typedef struct {
+  size_t first_row, end_row;
+  const float *bias;  /* Whole vectors. */
+  uintptr_t upcoming; /* A number, since it may run past its object. */
+  size_t upcoming_step;
+} tile_run;
+
+static TFRT_ALWAYS_INLINE void add_outer_product(tile_sums sums, int rows, int panels,
+                                                 const float *const *a, size_t k, const float *b,
+                                                 size_t panel_stride) {
+  vf32 held[TFRT_GEMM_MAX_PANELS];
+  if (panels <= rows) {
+    UNROLLED for (int p = 0; p < panels; p++) held[p] = vf32_load(b + p * panel_stride);
+    UNROLLED for (int i = 0; i < rows; i++) {
+      vf32 x = vf32_splat(a[i][k]);
+      UNROLLED for (int p = 0; p < panels; p++) sums[i][p] += x * held[p];
+    }
+  } else {
+    UNROLLED for (int i = 0; i < rows; i++) held[i] = vf32_splat(a[i][k]);
+    UNROLLED for (int p = 0; p < panels; p++) {
+      vf32 w = vf32_load(b + p * panel_stride);
+      UNROLLED for (int i = 0; i < rows; i++) sums[i][p] += held[i] * w;
+    }
+  }
+}
+
+static TFRT_ALWAYS_INLINE void store_tile(const tfrt_gemm_strip *strip, tile_sums sums, int rows,
+                                          int panels, size_t row) {
+  const tfrt_epilogue *epilogue = &strip->epilogue;
+  size_t stride = strip->c_stride, width = (size_t)panels * LANES;
+  float *c = strip->c + row * stride;
+  if (strip->columns < width || epilogue->activation.kind > TFRT_ACTIVATION_CLAMP) {
+    float spilled[VECTOR_REGISTERS * LANES];
+    UNROLLED for (int i = 0; i < rows; i++) {
+      UNROLLED for (int p = 0; p < panels; p++) {
+        vf32_store(spilled + i * width + (size_t)p * LANES, sums[i][p]);
+      }
+    }
+    tfrt_epilogue rest = tfrt_epilogue_at(epilogue, row * stride, 0);
+    rest.bias = NULL;
+    apply_epilogue(&rest, spilled, width, rows, strip->columns, c, stride);
+    return;
+  }
+  if (epilogue->addend) {
+    const float *addend = epilogue->addend + row * stride;
+    UNROLLED for (int i = 0; i < rows; i++) {
+      UNROLLED for (int p = 0; p < panels; p++) {
+        sums[i][p] += vf32_load(addend + i * stride + (size_t)p * LANES);
+      }
+    }
+  }
+  if (epilogue->activation.kind == TFRT_ACTIVATION_CLAMP) {
+    float low = epilogue->activation.low, high = epilogue->activation.high;
+    UNROLLED for (int i = 0; i < rows; i++) {
+      UNROLLED for (int p = 0; p < panels; p++) sums[i][p] = vf32_clamp(sums[i][p], low, high);
+    }
+  }
+  UNROLLED for (int i = 0; i < rows; i++) {
+    UNROLLED for (int p = 0; p < panels; p++) {
+      vf32_store(c + i * stride + (size_t)p * LANES, sums[i][p]);
+    }
+  }
+}
+
+static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile_run *run, int rows,
+                                              int panels) {
+  /* A small tile has too few sums to hide an addition's latency, so it keeps several sets. */
+  const int sets = rows * panels <= 2 ? 4 : rows * panels <= 4 ? 2 : 1;
+  const size_t b_stride = strip->b_stride, panel_stride = strip->panel_stride;
+  const size_t upcoming_step = run->upcoming_step;
+  uintptr_t upcoming = run->upcoming;
+  for (size_t row = run->first_row; row < run->end_row; row += rows) {
+    tile_sums sums[UNROLL];
+    UNROLLED for (int s = 0; s < sets; s++) {
+      UNROLLED for (int i = 0; i < rows; i++) {
+        UNROLLED for (int p = 0; p < panels; p++) {
+          sums[s][i][p] = s ? (vf32){0} : vf32_load(run->bias + (size_t)p * LANES);
+        }
+      }
+    }
+    const float *b = strip->b;
+    size_t left = strip->depth, skip = strip->piece_skip, piece = row;
+    do {
+      const float *a[TFRT_GEMM_MAX_ROWS];
+      size_t size = left, k = 0;
+      if (strip->pieces) {
+        size = TFRT_MIN(left, strip->piece_size - skip);
+        UNROLLED for (int i = 0; i < rows; i++) a[i] =
+            (const float *)strip->pieces[piece + i] + skip;
+        piece += strip->a_stride;
+        skip = 0;
+      } else {
+        UNROLLED for (int i = 0; i < rows; i++) a[i] = strip->a + (row + i) * strip->a_stride;
+      }
+      left -= size;
+      for (; k + UNROLL <= size; k += UNROLL) {
+        __builtin_prefetch((const void *)upcoming, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+        upcoming += upcoming_step;
+        UNROLLED for (int u = 0; u < UNROLL; u++) {
+          add_outer_product(sums[u % sets], rows, panels, a, k + u, b, panel_stride);
+          b += b_stride;
+        }
+      }
+      for (; k < size; k++, b += b_stride) {
+        add_outer_product(sums[0], rows, panels, a, k, b, panel_stride);
+      }
+    } while (left);
+    UNROLLED for (int s = 1; s < sets; s++) {
+      UNROLLED for (int i = 0; i < rows; i++) {
+        UNROLLED for (int p = 0; p < panels; p++) sums[0][i][p] += sums[s][i][p];
+      }
+    }
+    store_tile(strip, sums[0], rows, panels, row);
+  }
+  run->upcoming = upcoming;
+}
+
+#define UP_TO_1(X, panels) X(panels, 1)
+#define UP_TO_3(X, panels) UP_TO_1(X, panels) X(panels, 2) X(panels, 3)
+#define UP_TO_4(X, panels) UP_TO_3(X, panels) X(panels, 4)
+#define UP_TO_5(X, panels) UP_TO_4(X, panels) X(panels, 5)
+#define UP_TO_6(X, panels) UP_TO_5(X, panels) X(panels, 6)
+
+#define DEFINE_TILE(panels, rows)                                                    \
+  static void tiles_##rows##x##panels(const tfrt_gemm_strip *strip, tile_run *run) { \
+    multiply_tiles(strip, run, rows, panels);                                        \
+  }
+#define DEFINE_TILES(panels, rows) UP_TO_##rows(DEFINE_TILE, panels)
+TILES(DEFINE_TILES)
+
+#define LIST_TILE(panels, rows) [(panels)-1][(rows)-1] = tiles_##rows##x##panels,
+#define LIST_TILES(panels, rows) UP_TO_##rows(LIST_TILE, panels)
+static void (*const tiles[TFRT_GEMM_MAX_PANELS][TFRT_GEMM_MAX_ROWS])(const tfrt_gemm_strip *,
+                                                                     tile_run *) = {
+    TILES(LIST_TILES)};
+
+static void multiply(const tfrt_gemm_strip *strip) {
+  static const float no_bias[MAX_COLUMNS];
+  size_t panels = TFRT_DIVIDE_UP(strip->columns, LANES);
+  tile_run run = {.bias = strip->epilogue.bias ? strip->epilogue.bias : no_bias,
+                  .upcoming = (uintptr_t)strip->b};
+  float padded_bias[MAX_COLUMNS];
+  if (strip->epilogue.bias && strip->columns % LANES) {
+    for (size_t j = 0; j < strip->columns; j += LANES) {
+      vf32_store(padded_bias + j,
+                 vf32_load_some(run.bias + j, TFRT_MIN(strip->columns - j, LANES)));
+    }
+    run.bias = padded_bias;
+  }
+
+  size_t tallest = TFRT_ISA_NAME(tfrt_gemm).tile_rows[panels];
+  if (strip->rows <= tallest) {
+    run.end_row = strip->rows;
+    tiles[panels - 1][strip->rows - 1](strip, &run);
+    return;
+  }
+  /* Tiles of nearly equal height, since a low one at the end would leave the multipliers idle. */
+  size_t count = TFRT_DIVIDE_UP(strip->rows, tallest), height = strip->rows / count;
+  if (strip->upcoming && strip->depth >= UNROLL) {
+    size_t steps = count * (strip->depth / UNROLL);
+    run.upcoming = (uintptr_t)strip->upcoming;
+    run.upcoming_step = TFRT_MIN(TFRT_DIVIDE_UP(strip->upcoming_size, steps), TFRT_CACHE_LINE);
+  }
+  run.end_row = strip->rows % count * (height + 1);
+  if (run.end_row) tiles[panels - 1][height](strip, &run);
+  run.first_row = run.end_row;
+  run.end_row = strip->rows;
+  tiles[panels - 1][height - 1](strip, &run);
+}
+
+static TFRT_ALWAYS_INLINE void dot_rows(const float *x, const float *rows, size_t row_stride,
+                                        int count, size_t depth, float *out, size_t out_stride) {
+  vf32 even[4] = {{0}}, odd[4] = {{0}};
+  size_t k = 0;
+  for (; k + 2 * (size_t)LANES <= depth; k += 2 * (size_t)LANES) {
+    UNROLLED for (int i = 0; i < count; i++) {
+      even[i] += vf32_load(x + k) * vf32_load(rows + i * row_stride + k);
+      odd[i] += vf32_load(x + k + LANES) * vf32_load(rows + i * row_stride + k + LANES);
+    }
+  }
+  for (; k < depth; k += LANES) {
+    size_t size = TFRT_MIN(depth - k, LANES);
+    UNROLLED for (int i = 0; i < count; i++) {
+      even[i] += vf32_load_some(x + k, size) * vf32_load_some(rows + i * row_stride + k, size);
+    }
+  }
+  UNROLLED for (int i = 0; i < count; i++) out[i * out_stride] = vf32_sum_lanes(even[i] + odd[i]);
+}
+
+static void dots(const float *x, const float *rows, size_t row_stride, size_t count, size_t depth,
+                 float *out, size_t out_stride) {
+  size_t i = 0;
+  for (; i + 4 <= count; i += 4) {
+    dot_rows(x, rows + i * row_stride, row_stride, 4, depth, out + i * out_stride, out_stride);
+  }
+  for (; i < count; i++) dot_rows(x, rows + i * row_stride, 0, 1, depth, out + i * out_stride, 0);
+}
+
+typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
+
+static TFRT_ALWAYS_INLINE void transpose_4x4(const float *from, size_t from_stride, float *to,
+                                             size_t to_stride) {
+  quad r[4];
+  UNROLLED for (int i = 0; i < 4; i++) r[i] = *(const quad *)(from + i * from_stride);
+  quad low01 = __builtin_shufflevector(r[0], r[1], 0, 4, 1, 5);
+  quad low23 = __builtin_shufflevector(r[2], r[3], 0, 4, 1, 5);
+  quad high01 = __builtin_shufflevector(r[0], r[1], 2, 6, 3, 7);
+  quad high23 = __builtin_shufflevector(r[2], r[3], 2, 6, 3, 7);
+  *(quad *)to = __builtin_shufflevector(low01, low23, 0, 1, 4, 5);
+  *(quad *)(to + to_stride) = __builtin_shufflevector(low01, low23, 2, 3, 6, 7);
+  *(quad *)(to + 2 * to_stride) = __builtin_shufflevector(high01, high23, 0, 1, 4, 5);
+  *(quad *)(to + 3 * to_stride) = __builtin_shufflevector(high01, high23, 2, 3, 6, 7);
+}
+
+static void copy(tfrt_matrix from, size_t rows, size_t columns, float *to, size_t to_stride) {
+  const float *data = from.data;
+  size_t block_rows = from.row_stride == 1 ? rows / 4 * 4 : 0, j = 0;
+  for (; j + 4 <= columns; j += 4) {
+    for (size_t i = 0; i < block_rows; i += 4) {
+      transpose_4x4(data + j * from.column_stride + i, from.column_stride, to + i * to_stride + j,
+                    to_stride);
+    }
+  }
+  for (size_t i = j == columns ? block_rows : 0; i < rows; i++) {
+    for (size_t rest = i < block_rows ? j : 0; rest < columns; rest++) {
+      to[i * to_stride + rest] = data[i * from.row_stride + rest * from.column_stride];
+    }
+  }
+}
+
+static void pack_panel(tfrt_matrix from, size_t rows, size_t columns, const float *scale,
+                       float *to) {
+  if (from.column_stride != 1) {
+    if (columns < LANES) memset(to, 0, rows * sizeof(vf32));
+    copy(from, rows, columns, to, LANES);
+    if (!scale) return;
+    from = (tfrt_matrix){to, LANES, 1};
+  }
+  vf32 factor = scale ? vf32_load_some(scale, columns) : vf32_splat(1);
+  for (size_t i = 0; i < rows; i++) {
+    vf32 row = vf32_load_some((const float *)from.data + i * from.row_stride, columns);
+    vf32_store(to + i * LANES, row * factor);
+  }
+}
+
+static void pack(tfrt_matrix from, size_t rows, size_t columns, const float *scale, float *to,
+                 size_t panel_stride) {
+  /* A few rows at a time, so that each is read once, from end to end. */
+  size_t band = from.column_stride == 1 && columns > MAX_COLUMNS ? 8 : rows;
+  for (size_t i = 0; i < rows; i += band) {
+    for (size_t j = 0; j < columns; j += LANES) {
+      tfrt_matrix part = from;
+      part.data = (const float *)from.data + i * from.row_stride + j * from.column_stride;
+      pack_panel(part, TFRT_MIN(band, rows - i), TFRT_MIN(columns - j, LANES),
+                 scale ? scale + j : NULL, to + j / LANES * panel_stride + i * LANES);
+    }
+  }
+}
+
+#define LIST_ROWS(panels, rows) [panels] = (rows),
+const tfrt_gemm_table TFRT_ISA_NAME(tfrt_gemm) = {
+    .lanes = LANES,
+    .tile_rows = {TILES(LIST_ROWS)},
+    .multiply = multiply,
+    .dots = dots,
+    .pack = pack,
+    .copy = copy,
+};

@@ -1,0 +1,33 @@
+/* The inner loops of depthwise convolution, pooling and normalisation, on float32. */
+#pragma once
+
+#include "ops/simd/epilogue.h"
+
+/* The part of a pooling window that is inside the image. Steps count elements. */
+typedef struct {
+  const void *first;
+  size_t counts[3], steps[3];
+  size_t channels;
+} tfrt_pool_box;
+
+typedef void tfrt_pool_fn(const tfrt_pool_box *box, void *out);
+
+typedef struct {
+  /* Tap t of pixel i is at `pieces[t * pixels + i]`. `weights` has a row for each tap. The
+   * addend is not `out`. */
+  void (*depthwise)(const void *const *pieces, size_t pixels, size_t taps, size_t channels,
+                    const float *weights, const tfrt_epilogue *epilogue, float *out);
+
+  tfrt_pool_fn *max_pool, *average_pool;
+
+  /* The sum of the elements, and that of their squared distances from `mean`. */
+  double (*sum)(const float *x, size_t count);
+  double (*sum_of_squares)(const float *x, size_t count, float mean);
+
+  /* y = (x - mean) * scale + offset, with one set of these, or one for each element. */
+  void (*normalize)(const float *x, size_t count, float mean, float scale, float offset, float *y);
+  void (*normalize_each)(const float *x, size_t count, const float *mean, const float *scale,
+                         const float *offset, float *y);
+} tfrt_window_table;
+
+TFRT_ISA_DECLARE(tfrt_window_table, tfrt_window_loops);
