@@ -78,3 +78,14 @@ tfrt_status tfrt_weights_share(tfrt_node *node, tfrt_tensor *constant, tfrt_weig
   out_weights->data = block;
   return NULL;
 }
+
+tfrt_status tfrt_weights_adopt(tfrt_node *node, size_t size, const float **out_data) {
+  const tfrt_tensor *packed = tfrt_node_constant(node, 1);
+  TFRT_REQUIRE(packed && packed->dtype == TFRT_FLOAT32 && (size_t)packed->count == size,
+               "input 1 must be a constant of %zu packed weights", size);
+  TFRT_REQUIRE(tfrt_node_input_dtype(node, 0) == TFRT_FLOAT32 &&
+                   tfrt_node_output_dtype(node, 0) == TFRT_FLOAT32,
+               "input 0 and the output must be float32");
+  *out_data = packed->data;
+  return NULL;
+}

@@ -46,3 +46,7 @@ typedef struct {
 /* Packs a float32 constant that has elements, once for all the model's kernels. */
 tfrt_status tfrt_weights_share(tfrt_node *node, tfrt_tensor *constant, tfrt_weights_view view,
                                tfrt_weights *out_weights);
+
+/* For a "fused." op, whose second input a pass has packed: checks that the op is all float32, and
+ * that the input is a constant of `size` floats. */
+tfrt_status tfrt_weights_adopt(tfrt_node *node, size_t size, const float **out_data);

@@ -150,6 +150,28 @@ static void normalize_each(const float *x, size_t count, const float *mean, cons
   }
 }
 
+static TFRT_ALWAYS_INLINE vf32 power(vf32 base, float exponent) {
+  if (exponent == 1) return base;
+  if (exponent == 0.5F) return vf32_sqrt(base);
+  if (exponent == 0.75F) return vf32_sqrt(base) * vf32_sqrt(vf32_sqrt(base));
+  return vf32_exp(vf32_log(base) * exponent);
+}
+
+static void lrn(const tfrt_lrn *parameters, const float *x, size_t count, float *squares,
+                float *y) {
+  for (size_t i = 0; i < count; i += LANES) {
+    vf32 value = vf32_load_some(x + i, TFRT_MIN(count - i, LANES));
+    vf32_store(squares + parameters->radius + i, value * value);
+  }
+  for (size_t i = 0; i < count; i += LANES) {
+    size_t size = TFRT_MIN(count - i, LANES);
+    vf32 energy = {0};
+    for (size_t k = 0; k <= 2 * parameters->radius; k++) energy += vf32_load(squares + i + k);
+    vf32 divisor = power(energy * parameters->alpha + parameters->bias, parameters->beta);
+    vf32_store_some(y + i, vf32_load_some(x + i, size) / divisor, size);
+  }
+}
+
 const tfrt_window_table TFRT_ISA_NAME(tfrt_window_loops) = {
     .depthwise = depthwise,
     .max_pool = max_pool,
@@ -158,4 +180,5 @@ const tfrt_window_table TFRT_ISA_NAME(tfrt_window_loops) = {
     .sum_of_squares = sum_of_squares,
     .normalize = normalize,
     .normalize_each = normalize_each,
+    .lrn = lrn,
 };

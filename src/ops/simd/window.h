@@ -10,6 +10,11 @@ typedef struct {
   size_t channels;
 } tfrt_pool_box;
 
+typedef struct {
+  size_t radius;
+  float bias, alpha, beta;
+} tfrt_lrn;
+
 typedef void tfrt_pool_fn(const tfrt_pool_box *box, void *out);
 
 typedef struct {
@@ -28,6 +33,10 @@ typedef struct {
   void (*normalize)(const float *x, size_t count, float mean, float scale, float offset, float *y);
   void (*normalize_each)(const float *x, size_t count, const float *mean, const float *scale,
                          const float *offset, float *y);
+
+  /* For one pixel. `squares` holds `count + 2 * radius` floats and a cache line more. They start as
+   * zeros, and can serve the next pixel as they are left. */
+  void (*lrn)(const tfrt_lrn *parameters, const float *x, size_t count, float *squares, float *y);
 } tfrt_window_table;
 
 TFRT_ISA_DECLARE(tfrt_window_table, tfrt_window_loops);

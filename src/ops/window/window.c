@@ -45,7 +45,8 @@ tfrt_status tfrt_window_prepare(tfrt_node *node, int spatial_rank, tfrt_window *
       tfrt_node_choice(node, "data_format", formats[spatial_rank - 2]) == 1;
   int padding = tfrt_node_choice(node, "padding", paddings);
   out_window->pads_to_same = padding == 1;
-  return padding == 2 ? read_paddings(node, out_window) : NULL;
+  bool is_explicit = padding == 2 || (!node->op->def && tfrt_node_has(node, "explicit_paddings"));
+  return is_explicit ? read_paddings(node, out_window) : NULL;
 }
 
 tfrt_status tfrt_window_set(tfrt_window *window, tfrt_window_field field, const char *what,

@@ -2,6 +2,7 @@
  * which the first has size one. */
 #pragma once
 
+#include "ops/linear/operands.h"
 #include "ops/node.h"
 
 enum { TFRT_WINDOW_AXES = 3 };
@@ -20,7 +21,8 @@ typedef struct {
   int64_t batch, channels;
 } tfrt_window;
 
-/* Reads those of "data_format", "padding" and "explicit_paddings" that the op has. Sizes, strides
+/* Reads those of "data_format", "padding" and "explicit_paddings" that the op has. A "fused." op
+ * may have explicit paddings as well as SAME. Sizes, strides
  * and dilations start as one. */
 tfrt_status tfrt_window_prepare(tfrt_node *node, int spatial_rank, tfrt_window *out_window);
 
@@ -41,6 +43,14 @@ tfrt_status tfrt_window_set_filter(tfrt_window *window, int rank, const int64_t 
 /* Lays the windows over an image of that shape. Call it once, on a copy of the prepared window. */
 tfrt_status tfrt_window_place(tfrt_window *window, int rank, const int64_t *dims);
 
+/* A tensor's elements as `dtype`, with the channels last. */
+static inline tfrt_status tfrt_window_read_image(tfrt_context *context, const tfrt_window *window,
+                                                 const tfrt_tensor *image, tfrt_dtype dtype,
+                                                 const void **out_data) {
+  int flags = window->is_channels_first ? TFRT_READ_CHANNELS_FIRST : 0;
+  return tfrt_operand_read(context, image, dtype, flags, out_data);
+}
+
 /* The result's shape, in the image's layout. */
 void tfrt_window_output_shape(const tfrt_window *window, int64_t channels, tfrt_shape *out_shape);
 
@@ -51,6 +61,11 @@ static inline int tfrt_window_channel_axis(const tfrt_window *window) {
 static inline size_t tfrt_window_taps(const tfrt_window *window) {
   const tfrt_window_axis *axes = window->axes;
   return (size_t)(axes[0].size * axes[1].size * axes[2].size);
+}
+
+static inline size_t tfrt_window_input_pixels(const tfrt_window *window) {
+  const tfrt_window_axis *axes = window->axes;
+  return (size_t)(window->batch * axes[0].input * axes[1].input * axes[2].input);
 }
 
 /* For an output shape that has been accepted. */

@@ -1,0 +1,21 @@
+/* Convolves a channels-last image. */
+#pragma once
+
+#include "ops/window/filter.h"
+
+typedef struct {
+  tfrt_dtype dtype;          /* One that tfrt_compute_dtype returns. */
+  const tfrt_window *window; /* Placed, and with some output. */
+  const tfrt_filter *filter; /* Its depth divides the channels, and the groups its columns. */
+  const void *image;
+  void *out;
+  tfrt_epilogue epilogue;
+} tfrt_convolution;
+
+/* Whether it takes the depthwise loop, which cannot write over its addend. */
+static inline bool tfrt_convolution_is_depthwise(tfrt_dtype dtype, const tfrt_window *window,
+                                                 const tfrt_filter *filter) {
+  return dtype == TFRT_FLOAT32 && filter->depth == 1 && window->channels > 1;
+}
+
+tfrt_status tfrt_convolve(tfrt_context *context, const tfrt_convolution *convolution);
