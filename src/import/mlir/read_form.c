@@ -102,7 +102,7 @@ static void read_shared_type(const form_reader *state) {
 }
 
 void tfrt_read_shadowed_region(tfrt_reader *reader, size_t first, size_t skipped) {
-  tfrt_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_SHADOWED);
+  tfrt_name_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_SHADOWED);
   for (size_t i = first; i < reader->operands.count && !reader->status; i++) {
     tfrt_operand_text operand = reader->operands.items[i];
     if (i != skipped)

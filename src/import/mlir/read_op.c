@@ -117,9 +117,9 @@ void tfrt_read_signature(tfrt_reader *reader, const tfrt_op_draft *op, size_t fi
 
 /* Regions */
 
-tfrt_scope tfrt_scope_open(tfrt_reader *reader, tfrt_scope_kind kind) {
-  tfrt_scope scope = {NULL, reader->bindings.count, reader->visible_depth,
-                      reader->redefinable_depth};
+tfrt_name_scope tfrt_scope_open(tfrt_reader *reader, tfrt_scope_kind kind) {
+  tfrt_name_scope scope = {NULL, reader->bindings.count, reader->visible_depth,
+                           reader->redefinable_depth};
   tfrt_block *block;
   if (!tfrt_lex_check(reader, TFRT_ARENA_NEW(&reader->scratch, block, 1)) ||
       !TFRT_LEX_PUSH(reader, regions, block) || !tfrt_lex_enter(reader)) {
@@ -131,7 +131,7 @@ tfrt_scope tfrt_scope_open(tfrt_reader *reader, tfrt_scope_kind kind) {
   return scope;
 }
 
-void tfrt_scope_close(tfrt_reader *reader, const tfrt_scope *scope) {
+void tfrt_scope_close(tfrt_reader *reader, const tfrt_name_scope *scope) {
   if (!scope->block) return;
   while (reader->bindings.count > scope->bindings) {
     const tfrt_binding *binding = reader->bindings.items[--reader->bindings.count];
@@ -143,7 +143,7 @@ void tfrt_scope_close(tfrt_reader *reader, const tfrt_scope *scope) {
   reader->depth--;
 }
 
-void tfrt_scope_add_argument(tfrt_reader *reader, const tfrt_scope *scope, tfrt_bytes name,
+void tfrt_scope_add_argument(tfrt_reader *reader, const tfrt_name_scope *scope, tfrt_bytes name,
                              size_t index, tfrt_type type) {
   tfrt_value *value;
   if (reader->status || !tfrt_lex_check(reader, tfrt_block_add_argument(
@@ -153,14 +153,14 @@ void tfrt_scope_add_argument(tfrt_reader *reader, const tfrt_scope *scope, tfrt_
   if (name.size) bind(reader, index ? indexed_key(reader, name, index) : name, value, 1);
 }
 
-void tfrt_scope_read_argument(tfrt_reader *reader, const tfrt_scope *scope) {
+void tfrt_scope_read_argument(tfrt_reader *reader, const tfrt_name_scope *scope) {
   tfrt_bytes name = tfrt_lex_sigil_name(reader, '%');
   check_new_name(reader, name);
   tfrt_lex_expect(reader, ":");
   tfrt_scope_add_argument(reader, scope, name, 0, tfrt_read_type(reader));
 }
 
-void tfrt_scope_read(tfrt_reader *reader, const tfrt_scope *scope) {
+void tfrt_scope_read(tfrt_reader *reader, const tfrt_name_scope *scope) {
   tfrt_lex_expect(reader, "{");
   if (tfrt_lex_peek(reader) == '^') {
     tfrt_lex_sigil_name(reader, '^');
@@ -181,7 +181,7 @@ void tfrt_scope_read(tfrt_reader *reader, const tfrt_scope *scope) {
 }
 
 tfrt_block *tfrt_read_region(tfrt_reader *reader, tfrt_scope_kind kind) {
-  tfrt_scope scope = tfrt_scope_open(reader, kind);
+  tfrt_name_scope scope = tfrt_scope_open(reader, kind);
   tfrt_scope_read(reader, &scope);
   return reader->status ? NULL : scope.block;
 }

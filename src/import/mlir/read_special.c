@@ -90,7 +90,7 @@ static void read_function(tfrt_reader *reader, const tfrt_op_draft *op) {
       tfrt_push_attr(reader, "sym_visibility", tfrt_string_attr(visibilities[i]));
   }
   tfrt_push_attr(reader, "sym_name", tfrt_string_attr(tfrt_lex_symbol(reader)));
-  tfrt_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_ISOLATED);
+  tfrt_name_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_ISOLATED);
   size_t dicts = reader->items.count;
   tfrt_lex_expect(reader, "(");
   TFRT_FOR_EACH_ITEM (reader, ")") {
@@ -138,7 +138,7 @@ static void read_graph(tfrt_reader *reader, const tfrt_op_draft *op) {
 static void read_island(tfrt_reader *reader, const tfrt_op_draft *op) {
   (void)op;
   if (tfrt_lex_peek(reader) == '(') read_bracketed_operands(reader);
-  tfrt_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_NESTED);
+  tfrt_name_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_NESTED);
   if (tfrt_lex_accept(reader, "wraps")) {
     append_terminator(reader, scope.block, "tf_executor.yield", tfrt_read_op(reader, scope.block));
     tfrt_scope_close(reader, &scope);
@@ -166,7 +166,7 @@ static void read_switch_n(tfrt_reader *reader, const tfrt_op_draft *op) {
 
 static void read_replicate(tfrt_reader *reader, const tfrt_op_draft *op) {
   enum { MAX_REPLICAS = 1024 };
-  tfrt_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_NESTED);
+  tfrt_name_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_NESTED);
   if (tfrt_lex_accept(reader, "(")) {
     TFRT_FOR_EACH_ITEM (reader, ")") {
       bool is_list = tfrt_lex_accept(reader, "[");
@@ -315,7 +315,7 @@ static void read_slice(tfrt_reader *reader, const tfrt_op_draft *op) {
 }
 
 /* Makes the region that `applies NAME` stands for. */
-static void apply_reducer(tfrt_reader *reader, const tfrt_scope *scope, const char *name,
+static void apply_reducer(tfrt_reader *reader, const tfrt_name_scope *scope, const char *name,
                           tfrt_type type) {
   for (int i = 0; i < 2; i++) tfrt_scope_add_argument(reader, scope, (tfrt_bytes){0}, 0, type);
   if (reader->status) return;
@@ -345,7 +345,7 @@ static void read_reduce(tfrt_reader *reader, const tfrt_op_draft *op) {
   tfrt_push_attr(reader, "dimensions", tfrt_read_dimension_list(reader));
   read_tail(reader, op);
   if (reader->status) return;
-  tfrt_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_NESTED);
+  tfrt_name_scope scope = tfrt_scope_open(reader, TFRT_SCOPE_NESTED);
   if (applied) {
     apply_reducer(reader, &scope, applied, reader->operands.items[op->operands + 1].value->type);
     tfrt_scope_close(reader, &scope);

@@ -191,7 +191,7 @@ typedef struct {
   tfrt_block *block; /* NULL on failure. */
   size_t bindings;
   int visible_depth, redefinable_depth;
-} tfrt_scope;
+} tfrt_name_scope;
 
 /* Reads an op, and appends it to `block`. Returns NULL on failure. */
 tfrt_op *tfrt_read_op(tfrt_reader *reader, tfrt_block *block);
@@ -221,12 +221,12 @@ size_t tfrt_read_result_count(tfrt_reader *reader);
 
 /* A region is opened, which pushes it; given its arguments; and read from its `{`, which closes it.
  */
-tfrt_scope tfrt_scope_open(tfrt_reader *reader, tfrt_scope_kind kind);
-void tfrt_scope_add_argument(tfrt_reader *reader, const tfrt_scope *scope, tfrt_bytes name,
+tfrt_name_scope tfrt_scope_open(tfrt_reader *reader, tfrt_scope_kind kind);
+void tfrt_scope_add_argument(tfrt_reader *reader, const tfrt_name_scope *scope, tfrt_bytes name,
                              size_t index, tfrt_type type);
-void tfrt_scope_read_argument(tfrt_reader *reader, const tfrt_scope *scope); /* `%x: type` */
-void tfrt_scope_read(tfrt_reader *reader, const tfrt_scope *scope);
-void tfrt_scope_close(tfrt_reader *reader, const tfrt_scope *scope);
+void tfrt_scope_read_argument(tfrt_reader *reader, const tfrt_name_scope *scope); /* `%x: type` */
+void tfrt_scope_read(tfrt_reader *reader, const tfrt_name_scope *scope);
+void tfrt_scope_close(tfrt_reader *reader, const tfrt_name_scope *scope);
 tfrt_block *tfrt_read_region(tfrt_reader *reader, tfrt_scope_kind kind); /* NULL on failure. */
 
 /* Skips `loc(...)`, if it comes next. It later gives `op`, which may be NULL, its node's name. */
