@@ -7,3 +7,4 @@ endfunction()
 
 set(data ${PROJECT_SOURCE_DIR}/tests/data)
 tfrt_test_example(hello "^2.5 3 4.5 $" ${data}/half_plus_two)
+tfrt_test_example(resources "^tea costs 0 tea costs 2.5 cake costs 4 prices has 2 entries $")
