@@ -199,6 +199,7 @@ static tfrt_status split_run(const void *state, tfrt_context *context) {
   const tfrt_tensor *whole = tfrt_input(context, 1);
   int64_t given, count = (int64_t)tfrt_output_count(context);
   int axis;
+  TFRT_REQUIRE_RANK(tfrt_input(context, 0), 0, "the axis");
   TFRT_TRY(tfrt_int_input(context, 0, "the axis", &given));
   TFRT_TRY(tfrt_axis_normalize(given, whole->rank, &axis));
   TFRT_REQUIRE(count > 0 && whole->dims[axis] % count == 0,

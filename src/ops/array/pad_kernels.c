@@ -19,6 +19,7 @@ static tfrt_status output_enlarged(tfrt_context *context, int rank, const int64_
 
 static tfrt_status broadcast_to_run(const void *state, tfrt_context *context) {
   (void)state;
+  TFRT_REQUIRE_RANK(tfrt_input(context, 1), 1, "the shape");
   tfrt_shape shape;
   TFRT_TRY(tfrt_tensor_to_shape(tfrt_input(context, 1), "the shape", &shape));
   tfrt_tensor *result;

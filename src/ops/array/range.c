@@ -61,14 +61,19 @@ void tfrt_range_write(const tfrt_range *range, tfrt_tensor *tensor, int64_t firs
   } else if (range->dtype == TFRT_FLOAT32) {
     float *out = (float *)tensor->data + first;
     float start = (float)range->real_start, step = (float)range->real_delta;
-    for (int64_t i = 0; i < count; i++) out[i] = start + (float)i * step;
+    for (int64_t i = 0; i < count; i++) {
+      out[i] = range->accumulates && i ? out[i - 1] + step : start + (float)i * step;
+    }
   } else if (tfrt_dtype_in(range->dtype, TFRT_INTEGER_TYPES)) {
     for (int64_t i = 0; i < count; i++, value += delta) {
       tfrt_store_int(tensor, first + i, (int64_t)value);
     }
   } else {
     for (int64_t i = 0; i < count; i++) {
-      tfrt_store_real(tensor, first + i, range->real_start + (double)i * range->real_delta);
+      tfrt_store_real(tensor, first + i,
+                      range->accumulates && i
+                          ? tfrt_tensor_real_at(tensor, first + i - 1) + range->real_delta
+                          : range->real_start + (double)i * range->real_delta);
     }
   }
 }

@@ -8,6 +8,7 @@ typedef struct {
   int64_t start, limit, delta;
   double real_start, real_limit, real_delta;
   tfrt_dtype dtype;
+  bool accumulates; /* Each element is the last plus the step, roundings and all. */
 } tfrt_range;
 
 /* Element `index` of three tensors of one real dtype. A scalar serves every index. */

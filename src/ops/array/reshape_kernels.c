@@ -9,7 +9,7 @@ static int64_t infer_size(const tfrt_tensor *input, int64_t known, bool has_zero
   if (!has_zero) return known == 1 ? input->count : input->count / known;
   int64_t product = 1;
   for (int i = 0; i < input->rank; i++) product *= TFRT_MAX(input->dims[i], 1);
-  return product % known ? -1 : product / known;
+  return product / known;
 }
 
 static tfrt_status reshape_run(const void *state, tfrt_context *context) {
@@ -35,7 +35,7 @@ static tfrt_status reshape_run(const void *state, tfrt_context *context) {
   TFRT_REQUIRE(is_valid, "%s is no shape: one size may be -1, none less, nor may they overflow",
                tfrt_dims_format(rank, dims).text);
   int64_t inferred = unknown < 0 ? 1 : infer_size(input, known, has_zero);
-  TFRT_REQUIRE(inferred >= 0 && input->count == (has_zero ? 0 : known * inferred),
+  TFRT_REQUIRE(input->count == (has_zero ? 0 : known * inferred),
                "cannot reshape %s, which has %" PRId64 " elements, to %s", TFRT_SHAPE_TEXT(input),
                input->count, tfrt_dims_format(rank, dims).text);
   if (unknown >= 0) dims[unknown] = inferred;

@@ -74,6 +74,7 @@ static void list_coordinates(const tfrt_tensor *input, const uint8_t *flags, int
 static tfrt_status where_run(const void *state, tfrt_context *context) {
   (void)state;
   const tfrt_tensor *input = tfrt_input(context, 0);
+  TFRT_REQUIRE(input->rank > 0, "the condition must not be a scalar");
   const uint8_t *flags = input->data;
   size_t count = (size_t)input->count, size = tfrt_element_size(input->dtype);
   if (size > 1) {

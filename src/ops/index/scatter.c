@@ -81,14 +81,11 @@ tfrt_status tfrt_scatter_nd(tfrt_context *context, tfrt_scatter_mode mode, tfrt_
                             bool ignores_bad) {
   if (!target->rank || !indices->rank) return mismatch(updates, indices, target);
   if (!indices->count && !updates->count) return NULL;
-  /* A vector lists rows, unless its length is the rank and it comes with one update. */
-  int outer = indices->rank - 1;
-  int64_t depth = indices->dims[outer];
-  if (!outer && updates->rank) {
-    outer = 1;
-    depth = 1;
-  }
-  if (depth > target->rank || !has_rows(updates, indices, outer, target, (int)depth)) {
+  /* A vector lists rows. */
+  int outer = TFRT_MAX(indices->rank - 1, 1);
+  int64_t depth = indices->rank > 1 ? indices->dims[outer] : 1;
+  if (depth == 0 || depth > target->rank ||
+      !has_rows(updates, indices, outer, target, (int)depth)) {
     return mismatch(updates, indices, target);
   }
   int64_t count = tfrt_dims_product(indices->dims, 0, outer), *rows;

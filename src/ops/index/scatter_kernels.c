@@ -16,16 +16,21 @@ static tfrt_status scatter_prepare(tfrt_node *node, void *state) {
   return NULL;
 }
 
+/* Unlike the ops on variables, these take no vector of indices. */
+static tfrt_status scatter_into(const scatter *op, tfrt_context *context, tfrt_tensor *result,
+                                const tfrt_tensor *indices, const tfrt_tensor *updates) {
+  TFRT_REQUIRE(indices->rank > 1 || !indices->count,
+               "indices must have rank 2 or more, but has shape %s", TFRT_SHAPE_TEXT(indices));
+  return tfrt_scatter_nd(context, op->mode, result, indices, updates, op->ignores_bad);
+}
+
 static tfrt_status tensor_scatter_run(const void *state, tfrt_context *context) {
-  const scatter *op = state;
   tfrt_tensor *result;
   TFRT_TRY(tfrt_output_copy(context, 0, 0, &result));
-  return tfrt_scatter_nd(context, op->mode, result, tfrt_input(context, 1), tfrt_input(context, 2),
-                         op->ignores_bad);
+  return scatter_into(state, context, result, tfrt_input(context, 1), tfrt_input(context, 2));
 }
 
 static tfrt_status scatter_nd_run(const void *state, tfrt_context *context) {
-  const scatter *op = state;
   const tfrt_tensor *updates = tfrt_input(context, 1);
   tfrt_shape shape;
   TFRT_REQUIRE_RANK(tfrt_input(context, 2), 1, "the shape");
@@ -33,8 +38,7 @@ static tfrt_status scatter_nd_run(const void *state, tfrt_context *context) {
   tfrt_tensor *result;
   TFRT_TRY(tfrt_output(context, 0, updates->dtype, shape.rank, shape.dims, &result));
   tfrt_fill_tensor(context, result, &tfrt_zero_element);
-  return tfrt_scatter_nd(context, op->mode, result, tfrt_input(context, 0), updates,
-                         op->ignores_bad);
+  return scatter_into(state, context, result, tfrt_input(context, 0), updates);
 }
 
 /* The shape of a list of the rows that `indices` picks out in `data`. Its length is left unset. */

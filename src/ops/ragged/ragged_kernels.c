@@ -61,6 +61,7 @@ static tfrt_status range_run(const void *state, tfrt_context *context) {
   TFRT_TRY(tfrt_output_vector(context, 1, starts->dtype, total, &values));
   for (int64_t row = 0; row < rows; row++) {
     tfrt_range range = tfrt_range_at(starts, limits, deltas, row);
+    range.accumulates = true;
     int64_t first = tfrt_tensor_int_at(splits, row);
     tfrt_range_write(&range, values, first, tfrt_tensor_int_at(splits, row + 1) - first);
   }
