@@ -13,11 +13,23 @@ static bool is_one_of(const tfrt_op *op, const char *const *names) {
 }
 
 bool tfrt_op_only_reads(const tfrt_op *op) {
-  static const char *const names[] = {
-      "ReadVariableOp",    "tfrt.read_ref",       "ResourceGather",        "ResourceGatherNd",
-      "VariableShape",     "VarIsInitializedOp",  "IsVariableInitialized", "DisableCopyOnRead",
-      "LookupTableFind",   "LookupTableFindV2",   "LookupTableSize",       "LookupTableSizeV2",
-      "LookupTableExport", "LookupTableExportV2", "_TfrtGetResource",      NULL};
+  static const char *const names[] = {"ReadVariableOp",
+                                      "tfrt.read_ref",
+                                      "ResourceGather",
+                                      "ResourceGatherNd",
+                                      "VariableShape",
+                                      "VarIsInitializedOp",
+                                      "IsVariableInitialized",
+                                      "DisableCopyOnRead",
+                                      "LookupTableFind",
+                                      "LookupTableFindV2",
+                                      "LookupTableSize",
+                                      "LookupTableSizeV2",
+                                      "LookupTableExport",
+                                      "LookupTableExportV2",
+                                      "_TfrtGetResource",
+                                      "fused.vocabulary_lookup",
+                                      NULL};
   return is_one_of(op, names);
 }
 

@@ -51,6 +51,13 @@ static inline void tfrt_contents_release(tfrt_table_contents *contents) {
   tfrt_object_release((tfrt_object *)contents);
 }
 
+/* Whether they are fixed, initialised, and map strings to int64 ids. */
+static inline bool tfrt_contents_is_vocabulary(const tfrt_table_contents *contents) {
+  const tfrt_table_layout *layout = &contents->layout;
+  return layout->kind == TFRT_TABLE_FIXED && contents->is_initialized &&
+         layout->key.dtype == TFRT_STRING && layout->value.dtype == TFRT_INT64;
+}
+
 /* Fails, naming both, unless these are the dtypes of the keys and the values. */
 tfrt_status tfrt_contents_check_dtypes(const tfrt_table_contents *contents, tfrt_dtype key_dtype,
                                        tfrt_dtype value_dtype);
