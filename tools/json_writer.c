@@ -41,12 +41,38 @@ static void write_bytes(FILE *out, const char *bytes, size_t size, bool as_base6
   fputs_unlocked("\"}", out);
 }
 
+/* Writes `digits` divided by ten to the power of `decimals`. */
+static void write_decimal(FILE *out, bool is_negative, uint64_t digits, int decimals) {
+  char text[24], *first = text + sizeof text;
+  for (int i = 0; digits || i <= decimals; i++, digits /= 10) {
+    if (i && i == decimals) *--first = '.';
+    *--first = (char)('0' + digits % 10);
+  }
+  if (is_negative) *--first = '-';
+  fwrite_unlocked(first, 1, (size_t)(text + sizeof text - first), out);
+}
+
+/* printf would take most of a run's time. Both numbers in the division are exact, so it gives just
+ * what a reader of those digits gets. */
+static bool write_plain_float32(FILE *out, double real) {
+  double size = fabs(real), power = 10;
+  if (size >= 1e7 || (size < 1e-4 && size != 0)) return false;
+  for (int decimals = 1; decimals <= 13; decimals++, power *= 10) {
+    int64_t digits = (int64_t)rint(size * power);
+    if ((float)((double)digits / power) != size) continue;
+    write_decimal(out, signbit(real), (uint64_t)digits, decimals);
+    return true;
+  }
+  return false;
+}
+
 /* With the fewest digits that give the same float32 or float64 again. */
 static void write_real(FILE *out, double real, bool is_double) {
   if (!isfinite(real)) {
     fputs_unlocked(isnan(real) ? "\"NaN\"" : real > 0 ? "\"Infinity\"" : "\"-Infinity\"", out);
     return;
   }
+  if (!is_double && write_plain_float32(out, real)) return;
   char text[32];
   for (int digits = is_double ? 15 : 6; digits <= 17; digits++) {
     number read;
@@ -63,7 +89,7 @@ static void write_number(FILE *out, tfrt_dtype dtype, const char *element) {
   if (dtype == TFRT_BOOL) {
     fputs_unlocked(value.magnitude ? "true" : "false", out);
   } else if (value.is_integer) {
-    fprintf(out, "%s%" PRIu64, value.is_negative ? "-" : "", value.magnitude);
+    write_decimal(out, value.is_negative, value.magnitude, 0);
   } else {
     write_real(out, value.real, dtype == TFRT_FLOAT64);
   }
