@@ -102,6 +102,7 @@ struct tfrt_batcher {
   int64_t timer_due; /* TFRT_NEVER unless it is pending or firing. */
   tfrt_task starter;
   bool is_starter_queued;
+  size_t absentees; /* Tasks answered lately, less those that have come since. */
   int64_t allowed_sizes[];
 };
 

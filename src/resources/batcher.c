@@ -1,10 +1,11 @@
 /* The life of tasks and batches: slots, the timer, and leaving early. Nothing that could call the
  * host or a kernel happens under the lock. */
 #include <inttypes.h>
+#include <sched.h>
 
 #include "resources/batch_state.h"
 
-enum { MAX_NESTING = 64 };
+enum { MAX_NESTING = 64, MAX_YIELDS = 32, MAX_YIELDS_IN_VAIN = 4 };
 
 static void run_starter(tfrt_task *starter);
 static void on_timeout(tfrt_task *timer);
@@ -193,10 +194,13 @@ static void take_slot(tfrt_batcher *batcher, tfrt_batch *batch) {
   batch->queue->counters.running_batches++;
 }
 
+typedef enum { ON_ARRIVAL, AS_STARTER, ON_CHANGE } occasion;
+
 /* Starts what has become ready, and unlocks. A full batch starts at once. Any other is left to the
  * starter, a task that goes behind those that wait, and meanwhile it goes on filling. To the
  * starter itself this returns the batch that it is to run, if any. */
-static tfrt_batch *dispatch_and_unlock(tfrt_batcher *batcher, bool is_starter) {
+static tfrt_batch *dispatch_and_unlock(tfrt_batcher *batcher, occasion why) {
+  bool is_starter = why == AS_STARTER;
   tfrt_executor *executor = batcher->engine->executor;
   int64_t now = batcher->next_line ? tfrt_now() : 0;
   tfrt_batch *started = NULL, **last = &started;
@@ -228,7 +232,9 @@ static tfrt_batch *dispatch_and_unlock(tfrt_batcher *batcher, bool is_starter) {
   tfrt_batch *own = is_starter ? started : NULL;
   for (tfrt_batch *batch = own ? own->next_to_start : started, *next; batch; batch = next) {
     next = batch->next_to_start;
-    tfrt_executor_submit(executor, &batch->start);
+    /* A task that fills a batch holds back those behind it, who might find no room. But a backlog
+     * must not keep new requests from their queues. */
+    (why == ON_ARRIVAL ? tfrt_executor_submit : tfrt_executor_submit_last)(executor, &batch->start);
   }
   for (tfrt_batch_task *next; failed; failed = next) {
     next = failed->next;
@@ -237,11 +243,31 @@ static tfrt_batch *dispatch_and_unlock(tfrt_batcher *batcher, bool is_starter) {
   return own;
 }
 
+/* The callers that the last batch woke may only lack a CPU to send their next requests. A small
+ * batch would take that CPU from them, and so keep the next one small too. A yield lets them go
+ * first, and costs next to nothing where no thread waits. */
+static void let_callers_catch_up(tfrt_batcher *batcher) {
+  if (batcher->options.normal.timeout_ns > 0) return; /* They have had their time. */
+  for (int yields = 0, in_vain = 0; yields < MAX_YIELDS && batcher->next_line; yields++) {
+    size_t absentees = batcher->absentees;
+    if (absentees == 0) return;
+    pthread_mutex_unlock(&batcher->lock);
+    sched_yield();
+    pthread_mutex_lock(&batcher->lock);
+    in_vain = batcher->absentees == absentees ? in_vain + 1 : 0;
+    if (in_vain == MAX_YIELDS_IN_VAIN) {
+      batcher->absentees /= 2;
+      return;
+    }
+  }
+}
+
 static void run_starter(tfrt_task *starter) {
   tfrt_batcher *batcher = TFRT_CONTAINER_OF(starter, tfrt_batcher, starter);
   pthread_mutex_lock(&batcher->lock);
+  let_callers_catch_up(batcher);
   batcher->is_starter_queued = false;
-  tfrt_batch *batch = dispatch_and_unlock(batcher, true);
+  tfrt_batch *batch = dispatch_and_unlock(batcher, AS_STARTER);
   release(batcher);
   if (batch) run_batch(&batch->start);
 }
@@ -250,7 +276,7 @@ static void on_timeout(tfrt_task *timer) {
   tfrt_batcher *batcher = TFRT_CONTAINER_OF(timer, tfrt_batcher, timer.task);
   pthread_mutex_lock(&batcher->lock);
   batcher->timer_due = TFRT_NEVER;
-  dispatch_and_unlock(batcher, false);
+  dispatch_and_unlock(batcher, ON_CHANGE);
   release(batcher);
 }
 
@@ -299,7 +325,7 @@ static void on_stop(tfrt_stop_hook *hook) {
       unwanted = batch;
     }
   }
-  dispatch_and_unlock(batcher, false);
+  dispatch_and_unlock(batcher, ON_CHANGE);
 
   for (tfrt_batch *next; unwanted; unwanted = next) {
     next = unwanted->next_to_stop;
@@ -341,8 +367,9 @@ static void give_up_slot(tfrt_batch *batch) {
   *batch->running_link = batch->next_running;
   if (batch->next_running) batch->next_running->running_link = batch->running_link;
   batcher->running_count--;
+  batcher->absentees += batch->member_count;
   batch->queue->counters.running_batches--;
-  dispatch_and_unlock(batcher, false);
+  dispatch_and_unlock(batcher, ON_CHANGE);
 }
 
 static void end_batch(tfrt_request *request, tfrt_status error) {
@@ -396,6 +423,7 @@ static tfrt_status check_task(tfrt_batch_task *task) {
 static tfrt_status enqueue(tfrt_batch_task *task) {
   tfrt_batcher *batcher = task->batcher;
   pthread_mutex_lock(&batcher->lock);
+  batcher->absentees -= batcher->absentees > 0;
   tfrt_status status = tfrt_line_add(task);
   /* Under the lock, so that the hook finds the task in its line. */
   if (!status && !tfrt_request_add_stop_hook(task->context->request, &task->hook)) {
@@ -403,7 +431,7 @@ static tfrt_status enqueue(tfrt_batch_task *task) {
     tfrt_line_remove(task);
     status = tfrt_cancelled();
   }
-  dispatch_and_unlock(batcher, false);
+  dispatch_and_unlock(batcher, ON_ARRIVAL);
   return status;
 }
 
