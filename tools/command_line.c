@@ -73,6 +73,10 @@ static const flag flags[] = {
     {"--no-fusion", NULL, LOADING, SWITCH, FIELD(no_fusion), "Run each op by itself"},
     {"--allow-any-file", NULL, LOADING, SWITCH, FIELD(allow_any_file),
      "Let the model read files outside its folder"},
+    {"--batch-override", "NAME=VALUE", LOADING, LIST, FIELD(batch_overrides),
+     "Replace an attribute of every BatchFunction (repeatable)"},
+    {"--inline-batch-functions", NULL, LOADING, SWITCH, FIELD(inline_batch_functions),
+     "Call batch functions at once, without their queues"},
     {"--help", NULL, ~0U, SWITCH, FIELD(help), "Print this text"},
 };
 

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "batch_overrides.h"
+
 static void log_to_stderr(void *user_data, tfrt_log_level level, const char *message) {
   (void)user_data;
   const char *prefix = level == TFRT_LOG_ERROR     ? "tfrt-fallback: error: "
@@ -26,11 +28,16 @@ static tfrt_status create_runtime(const settings *given, tfrt_runtime **out_runt
 }
 
 static tfrt_status load_model(host *self) {
+  batch_overrides overrides;
+  tfrt_status status = batch_overrides_parse(&self->given->batch_overrides, &overrides);
+  if (status) return status;
   tfrt_model_options options = {
       .struct_size = sizeof options,
       .tags = self->given->tags,
       .disable_fusion = self->given->no_fusion,
       .allow_any_file = self->given->allow_any_file,
+      .batch_overrides = &overrides.fields,
+      .inline_batch_functions = self->given->inline_batch_functions,
   };
   return tfrt_model_load(self->runtime, self->given->model, &options, &self->model);
 }

@@ -60,6 +60,23 @@ TFRT_API void tfrt_batch_queue_release(tfrt_batch_queue *queue);
  * that others leave. */
 TFRT_API const tfrt_signature *tfrt_batch_queue_signature(const tfrt_batch_queue *queue);
 
+/* For tfrt_model_options. Each field that is not zero replaces the attribute of that name in all of
+ * a model's BatchFunction ops. Settings that then contradict each other fail the load. */
+typedef struct tfrt_batch_overrides {
+  size_t struct_size;
+  int64_t num_batch_threads;
+  int64_t max_batch_size;
+  int64_t batch_timeout_micros; /* TFRT_NO_WAIT for 0. */
+  int64_t max_enqueued_batches;
+  const int64_t *allowed_batch_sizes;
+  size_t allowed_batch_size_count;
+  const char *batch_padding_policy;
+  /* These only raise their attributes, and give way to the fields above. */
+  int64_t min_num_batch_threads, min_max_enqueued_batches;
+  /* Sets num_batch_threads, and lets low-priority requests share batches under "priority_merge". */
+  int64_t priority_merge_threads;
+} tfrt_batch_overrides;
+
 #define TFRT_BATCH_SIZE_BUCKETS 16
 
 /* What a queue has done since it was made. Rows are counted before padding. */

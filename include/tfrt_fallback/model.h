@@ -33,6 +33,12 @@ typedef struct tfrt_model_options {
   uint32_t mutable_kinds;
   const char *const *mutable_names;
   size_t mutable_name_count;
+
+  /* Other settings for every BatchFunction in the model; see batch.h. */
+  const struct tfrt_batch_overrides *batch_overrides;
+  /* Call batch functions at once instead, for the lowest latency: no queue, padding or size limit.
+   */
+  bool inline_batch_functions;
 } tfrt_model_options;
 
 /* Loads a SavedModel folder, a GraphDef file or an MLIR text file, restores its variables and runs

@@ -5,6 +5,7 @@
 #include "api/resources.h"
 #include "resources/hoisted.h"
 #include "resources/manager.h"
+#include "tfrt_fallback/batch.h"
 
 tfrt_model *tfrt_model_retain(tfrt_model *model) {
   if (model) atomic_fetch_add_explicit(&model->references, 1, memory_order_relaxed);
@@ -26,11 +27,30 @@ void tfrt_model_release(tfrt_model *model) {
   tfrt_runtime_release(runtime);
 }
 
+/* A subgraph is compiled after the host's own copy has gone. */
+static tfrt_status keep_batch_overrides(tfrt_model *model) {
+  if (!model->options.batch_overrides) return NULL;
+  tfrt_arena *arena = &model->environment.arena;
+  tfrt_batch_overrides *kept;
+  TFRT_TRY(TFRT_ARENA_NEW(arena, kept, 1));
+  TFRT_TRY(tfrt_options_read(model->options.batch_overrides, kept, sizeof *kept));
+  size_t count = kept->allowed_batch_size_count;
+  TFRT_REQUIRE(!count || (kept->allowed_batch_sizes && count <= INT32_MAX),
+               "allowed_batch_sizes does not match its count");
+  const char *policy = kept->batch_padding_policy ? kept->batch_padding_policy : "";
+  kept->allowed_batch_sizes =
+      (void *)tfrt_arena_copy(arena, kept->allowed_batch_sizes, count * sizeof(int64_t));
+  kept->batch_padding_policy = tfrt_arena_copy(arena, policy, strlen(policy));
+  model->options.batch_overrides = kept;
+  return kept->allowed_batch_sizes && kept->batch_padding_policy ? NULL : tfrt_out_of_memory();
+}
+
 static tfrt_status set_up(tfrt_model *model, const char *path, tfrt_bytes bytes) {
   tfrt_engine *engine = &model->runtime->engine;
   tfrt_environment *environment = &model->environment;
   TFRT_TRY(tfrt_manager_create(engine, &environment->resources));
   TFRT_TRY(tfrt_model_set_resource_policy(model));
+  TFRT_TRY(keep_batch_overrides(model));
   TFRT_TRY(tfrt_hoisted_create(engine->memory, &environment->hoisted));
   tfrt_import_options options = {engine->memory, &engine->logger, model->options.tags};
   tfrt_imported imported;

@@ -26,6 +26,21 @@ tfrt_op *tfrt_session_initializer(const tfrt_module *module) {
   return NULL;
 }
 
+tfrt_status tfrt_add_initializer(tfrt_module *module, const tfrt_op *function) {
+  tfrt_op *op = tfrt_session_initializer(module);
+  if (!op) {
+    TFRT_TRY(tfrt_op_create(module, &(tfrt_op_spec){"tf_saved_model.session_initializer"}, &op));
+    TFRT_TRY(tfrt_module_add(module, op));
+  }
+  const tfrt_attr *earlier = tfrt_op_attr(op, "initializers", TFRT_ATTR_LIST);
+  size_t count = earlier ? earlier->list.count : 0;
+  tfrt_attr *items;
+  TFRT_TRY(TFRT_ARENA_NEW(&module->arena, items, count + 1));
+  if (earlier) tfrt_copy(items, earlier->list.items, count * sizeof *items);
+  items[count] = tfrt_symbol_attr(tfrt_function_name(function));
+  return tfrt_op_set_attr(module, op, "initializers", tfrt_list_attr(items, count + 1));
+}
+
 tfrt_function_info *tfrt_call_graph_find(const tfrt_call_graph *graph, const tfrt_op *function) {
   if (!function) return NULL;
   return tfrt_map_get(&graph->by_name, tfrt_bytes_of(tfrt_function_name(function)));

@@ -44,3 +44,6 @@ tfrt_function_info *tfrt_call_graph_find(const tfrt_call_graph *graph, const tfr
 /* The module's "tf_saved_model.session_initializer", else NULL. Its callees are the initialisers.
  */
 tfrt_op *tfrt_session_initializer(const tfrt_module *module);
+
+/* Has a function run after the other initialisers. */
+tfrt_status tfrt_add_initializer(tfrt_module *module, const tfrt_op *function);

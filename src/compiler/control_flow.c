@@ -71,6 +71,16 @@ tfrt_status tfrt_control_set_callee(tfrt_module *module, tfrt_op *op, size_t ind
   return tfrt_op_set_attr(module, op, "branches", tfrt_list_attr(branches, control.callee_count));
 }
 
+size_t tfrt_batch_input_count(const tfrt_op *op) {
+  const tfrt_attr *types = tfrt_op_attr(op, "Tin", TFRT_ATTR_LIST);
+  const tfrt_attr *sizes = tfrt_op_attr(op, "operandSegmentSizes", TFRT_ATTR_LIST);
+  bool has_size = sizes && sizes->list.count && sizes->list.items->kind == TFRT_ATTR_INT;
+  size_t count = types      ? types->list.count
+                 : has_size ? (size_t)sizes->list.items->integer
+                            : SIZE_MAX;
+  return TFRT_MIN(count, op->operand_count);
+}
+
 static tfrt_status verify_callee(const tfrt_module *module, const tfrt_op *op, tfrt_control control,
                                  size_t index) {
   const char *name = callee_name(op, index);
@@ -115,8 +125,7 @@ static tfrt_status update_type_lists(tfrt_module *module, tfrt_op *op) {
       TFRT_TRY(tfrt_op_remove_attr(module, op, stale[i]));
     return tfrt_op_derive_attrs(module, op);
   }
-  const tfrt_attr *batched = tfrt_op_attr(op, "Tin", TFRT_ATTR_LIST);
-  size_t first = batched ? TFRT_MIN(batched->list.count, op->operand_count) : op->operand_count;
+  size_t first = tfrt_batch_input_count(op);
   tfrt_attr *dtypes;
   TFRT_TRY(TFRT_ARENA_NEW(&module->arena, dtypes, op->operand_count - first));
   for (size_t i = first; i < op->operand_count; i++) {

@@ -32,6 +32,9 @@ static inline bool tfrt_control_returns(tfrt_control control, size_t index) {
   return control.kind != TFRT_CONTROL_WHILE || index == 1;
 }
 
+/* How many operands of a BatchFunction are batched. The rest are captured. */
+size_t tfrt_batch_input_count(const tfrt_op *op);
+
 /* Checks that each callee is defined, with as many arguments and results as the op needs. */
 tfrt_status tfrt_control_verify(const tfrt_module *module, const tfrt_op *op);
 

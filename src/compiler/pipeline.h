@@ -4,7 +4,15 @@
 #include "compiler/pass.h"
 
 /* passes.def says what each does. */
-typedef enum { TFRT_NORMALIZE, TFRT_OPTIMIZE, TFRT_BIND, TFRT_FUSE, TFRT_LOWER } tfrt_stage;
+typedef enum {
+  TFRT_NORMALIZE,
+  TFRT_OPTIMIZE,
+  TFRT_HOIST,
+  TFRT_BIND,
+  TFRT_FUSE,
+  TFRT_LOWER,
+  TFRT_ON_REQUEST
+} tfrt_stage;
 
 tfrt_status tfrt_run_stage(tfrt_compilation *compilation, tfrt_stage stage);
 

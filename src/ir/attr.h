@@ -112,3 +112,8 @@ bool tfrt_attr_equal(const tfrt_attr *a, const tfrt_attr *b);
 
 /* "int", "list" and so on, for messages. */
 const char *tfrt_attr_kind_name(tfrt_attr_kind kind);
+
+/* Whether an attribute of that name is a hint or a placement, which changes no answer. */
+static inline bool tfrt_attr_is_hint(const char *name) {
+  return name[0] == '_' || strcmp(name, "device") == 0 || tfrt_starts_with(name, "f.");
+}

@@ -120,9 +120,9 @@ tfrt_status tfrt_kernel_bind(tfrt_environment *environment, const tfrt_module *m
   return NULL;
 }
 
-tfrt_status tfrt_op_evaluate_within(size_t largest_block, tfrt_environment *environment,
-                                    const tfrt_module *module, const tfrt_op *op,
-                                    tfrt_tensor *const *inputs, tfrt_tensor **out_outputs) {
+static tfrt_status evaluate_within(size_t largest_block, tfrt_environment *environment,
+                                   const tfrt_module *module, const tfrt_op *op,
+                                   tfrt_tensor *const *inputs, tfrt_tensor **out_outputs) {
   for (size_t i = 0; i < op->result_count; i++) out_outputs[i] = NULL;
   tfrt_arena arena = tfrt_arena_make(environment->engine->memory);
   tfrt_bound_kernel kernel;
@@ -145,5 +145,15 @@ tfrt_status tfrt_op_evaluate_within(size_t largest_block, tfrt_environment *envi
 tfrt_status tfrt_op_evaluate(tfrt_environment *environment, const tfrt_module *module,
                              const tfrt_op *op, tfrt_tensor *const *inputs,
                              tfrt_tensor **out_outputs) {
-  return tfrt_op_evaluate_within(SIZE_MAX, environment, module, op, inputs, out_outputs);
+  return evaluate_within(SIZE_MAX, environment, module, op, inputs, out_outputs);
+}
+
+tfrt_status tfrt_op_evaluate_modestly(tfrt_environment *environment, const tfrt_module *module,
+                                      const tfrt_op *op, tfrt_tensor *const *inputs,
+                                      tfrt_tensor **out_outputs) {
+  enum { GROWTH_FACTOR = 8, GROWTH_ALLOWANCE = 8 << 20 };
+  size_t limit = GROWTH_ALLOWANCE;
+  for (size_t i = 0; i < op->operand_count; i++)
+    limit += GROWTH_FACTOR * tfrt_tensor_size(inputs[i]);
+  return evaluate_within(limit, environment, module, op, inputs, out_outputs);
 }

@@ -39,7 +39,8 @@ tfrt_status tfrt_op_evaluate(tfrt_environment *environment, const tfrt_module *m
                              const tfrt_op *op, tfrt_tensor *const *inputs,
                              tfrt_tensor **out_outputs);
 
-/* Likewise, but fails with RESOURCE_EXHAUSTED rather than make a tensor above that many bytes. */
-tfrt_status tfrt_op_evaluate_within(size_t largest_block, tfrt_environment *environment,
-                                    const tfrt_module *module, const tfrt_op *op,
-                                    tfrt_tensor *const *inputs, tfrt_tensor **out_outputs);
+/* Likewise, but fails with RESOURCE_EXHAUSTED rather than make a tensor far larger than the inputs:
+ * a few bytes can ask for a huge Fill, in a branch that is never taken. */
+tfrt_status tfrt_op_evaluate_modestly(tfrt_environment *environment, const tfrt_module *module,
+                                      const tfrt_op *op, tfrt_tensor *const *inputs,
+                                      tfrt_tensor **out_outputs);

@@ -5,7 +5,8 @@
 
 #include "base/arena.h"
 
-enum { SEGMENTS = 20, LIMIT = (1 << SEGMENTS) - 1 };
+enum { SEGMENTS = 20, LIMIT = TFRT_MAX_HOISTED };
+_Static_assert(LIMIT < 1 << SEGMENTS, "the segments must hold every entry");
 
 typedef tfrt_tensor *_Atomic entry;
 

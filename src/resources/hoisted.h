@@ -3,6 +3,8 @@
 
 #include "tensor/tensor.h"
 
+enum { TFRT_MAX_HOISTED = (1 << 20) - 1 };
+
 typedef struct tfrt_hoisted tfrt_hoisted;
 
 tfrt_status tfrt_hoisted_create(tfrt_memory *memory, tfrt_hoisted **out_hoisted);

@@ -3,9 +3,6 @@
 #include "compiler/control_flow.h"
 #include "compiler/effects.h"
 
-/* A few bytes can ask for a huge Fill, perhaps in a branch that is never taken. */
-enum { GROWTH_FACTOR = 8, GROWTH_ALLOWANCE = 8 << 20 };
-
 static bool has_constant_operands(const tfrt_op *op) {
   for (size_t i = 0; i < op->operand_count; i++) {
     if (!tfrt_value_constant(tfrt_op_operand(op, i))) return false;
@@ -26,13 +23,11 @@ static tfrt_status fold(tfrt_compilation *compilation, tfrt_op *op) {
   tfrt_tensor **inputs, **outputs;
   TFRT_TRY(TFRT_ARENA_NEW(&compilation->scratch, inputs, op->operand_count));
   TFRT_TRY(TFRT_ARENA_NEW(&compilation->scratch, outputs, op->result_count));
-  size_t limit = GROWTH_ALLOWANCE;
   for (size_t i = 0; i < op->operand_count; i++) {
     inputs[i] = tfrt_value_constant(tfrt_op_operand(op, i));
-    limit += GROWTH_FACTOR * tfrt_tensor_size(inputs[i]);
   }
-  tfrt_status status = tfrt_op_evaluate_within(limit, compilation->environment, compilation->module,
-                                               op, inputs, outputs);
+  tfrt_status status =
+      tfrt_op_evaluate_modestly(compilation->environment, compilation->module, op, inputs, outputs);
   if (status) {
     tfrt_status_release(status);
     return NULL;

@@ -4,11 +4,6 @@
 /* A larger constant is the same only as itself, so that weights are never compared. */
 enum { LARGEST_COMPARED_CONSTANT = 256 };
 
-/* Hints and placement change no answer. */
-static bool matters(const tfrt_named_attr *attr) {
-  return attr->name[0] != '_' && strcmp(attr->name, "device") != 0;
-}
-
 static uint64_t hash_of(const void *data, size_t size) {
   return tfrt_bytes_hash((tfrt_bytes){data, size});
 }
@@ -37,7 +32,7 @@ static uint64_t hash_op(const tfrt_op *op) {
   }
   for (size_t i = 0; i < op->attrs.count; i++) {
     const tfrt_named_attr *attr = &op->attrs.items[i];
-    if (matters(attr))
+    if (!tfrt_attr_is_hint(attr->name))
       hash += (tfrt_bytes_hash(tfrt_bytes_of(attr->name)) | 1) * hash_attr(&attr->value);
   }
   return hash;
@@ -47,7 +42,8 @@ static bool has_attrs_of(const tfrt_op *op, const tfrt_op *other) {
   for (size_t i = 0; i < other->attrs.count; i++) {
     const tfrt_named_attr *attr = &other->attrs.items[i];
     const tfrt_attr *own = tfrt_dict_find(op->attrs, attr->name);
-    if (matters(attr) && !(own && tfrt_attr_equal(own, &attr->value))) return false;
+    if (!tfrt_attr_is_hint(attr->name) && !(own && tfrt_attr_equal(own, &attr->value)))
+      return false;
   }
   return true;
 }

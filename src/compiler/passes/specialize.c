@@ -175,8 +175,7 @@ static tfrt_status specialize_batch(specializer *self, tfrt_op *callee, const op
   for (size_t i = 0; i < first->operand_count; i++) {
     erased[i] = can_move(tfrt_op_operand(first, i));
     for (size_t j = 0; erased[i] && j < users->count; j++) {
-      const tfrt_attr *batched = tfrt_op_attr(users->items[j], "Tin", TFRT_ATTR_LIST);
-      erased[i] = batched && i >= batched->list.count &&
+      erased[i] = i >= tfrt_batch_input_count(users->items[j]) &&
                   is_same_source(tfrt_op_operand(first, i), tfrt_op_operand(users->items[j], i));
     }
     any |= erased[i];
