@@ -29,7 +29,8 @@ static tfrt_status histogram_init(histogram *h, const bincount *op, tfrt_context
   *h = (histogram){
       .op = op, .values = values, .weights = weights, .size = tfrt_tensor_int_at(size, 0)};
   TFRT_REQUIRE(h->size >= 0, "size must not be negative, but is %lld", (long long)h->size);
-  TFRT_REQUIRE(!weights->count || tfrt_tensor_same_shape(weights, values),
+  TFRT_REQUIRE(!weights->count || (rows ? tfrt_tensor_same_shape(weights, values)
+                                        : weights->count == values->count),
                "the weights must be empty or have the values' shape, %s, but are %s",
                TFRT_SHAPE_TEXT(values), TFRT_SHAPE_TEXT(weights));
   int64_t dims[] = {rows ? *rows : h->size, h->size};
