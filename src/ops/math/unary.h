@@ -49,6 +49,8 @@ typedef enum {
   TFRT_UNARY_SELU,
   TFRT_UNARY_SOFTPLUS,
   TFRT_UNARY_SOFTSIGN,
+  TFRT_UNARY_GELU, /* These two are only for float32. */
+  TFRT_UNARY_GELU_TANH,
   TFRT_UNARY_OP_COUNT,
 } tfrt_unary_op;
 

@@ -3,6 +3,8 @@
 
 static tfrt_status unary_prepare(tfrt_node *node, void *state) {
   tfrt_unary *unary = state;
+  TFRT_REQUIRE(node->op->operand_count == 1 && node->op->result_count == 1,
+               "expected one operand and one result");
   TFRT_TRY(tfrt_unary_init(unary, *(const tfrt_unary_op *)node->config,
                            tfrt_node_input_dtype(node, 0), tfrt_node_isa(node)));
   tfrt_dtype declared = tfrt_node_output_dtype(node, 0);
@@ -89,7 +91,7 @@ const tfrt_kernel_def tfrt_unary_kernels[] = {
     UNARY("Relu", RELU, TFRT_REAL_TYPES),
     UNARY("Relu6", RELU6, TFRT_REAL_TYPES),
     UNARY("Rint", ROUND, TFRT_FLOAT_TYPES),
-    UNARY("Round", ROUND, TFRT_FLOAT_TYPES | TFRT_SIGNED_TYPES),
+    UNARY("Round", ROUND, TFRT_FLOAT_TYPES | TFRT_INDEX_TYPES),
     UNARY("Rsqrt", RSQRT, FIELD_TYPES),
     UNARY("Selu", SELU, TFRT_FLOAT_TYPES),
     UNARY("Sigmoid", SIGMOID, FIELD_TYPES),
@@ -102,5 +104,7 @@ const tfrt_kernel_def tfrt_unary_kernels[] = {
     UNARY("Square", SQUARE, TFRT_NUMBER_TYPES),
     UNARY("Tan", TAN, FIELD_TYPES),
     UNARY("Tanh", TANH, FIELD_TYPES),
+    UNARY("fused.gelu", GELU, TFRT_ONLY(TFRT_FLOAT32)),
+    UNARY("fused.gelu_tanh", GELU_TANH, TFRT_ONLY(TFRT_FLOAT32)),
     {0},
 };

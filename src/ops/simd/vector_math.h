@@ -257,19 +257,21 @@ static TFRT_ALWAYS_INLINE vf32 vf32_sine_wave(vf32 x, float phase) {
   return (vf32)((vu32)vf32_clamp(r * z * p + r, -1, 1) ^ odd);
 }
 
-static __attribute__((noinline, cold, unused)) vf32 vf32_each_lane(vf32 x,
-                                                                   float (*function)(float)) {
-  for (size_t i = 0; i < LANES; i++) x[i] = function(x[i]);
-  return x;
+static __attribute__((noinline, cold, unused)) vf32 vf32_redo_lanes(vi32 mask, vf32 x, vf32 y,
+                                                                    float (*function)(float)) {
+  for (size_t i = 0; i < LANES; i++) y[i] = mask[i] ? function(x[i]) : y[i];
+  return y;
+}
+
+static TFRT_ALWAYS_INLINE vf32 vf32_sine_of_any(vf32 x, float phase, float (*exact)(float)) {
+  vi32 is_large = vf32_abs(x) > 0x1p20F;
+  vf32 y = vf32_sine_wave(x, phase);
+  return vi32_any(is_large) ? vf32_redo_lanes(is_large, x, y, exact) : y;
 }
 
 /* 2.5 ULP each. */
-static TFRT_ALWAYS_INLINE vf32 vf32_sin(vf32 x) {
-  return vi32_any(vf32_abs(x) > 0x1p20F) ? vf32_each_lane(x, sinf) : vf32_sine_wave(x, 0);
-}
-static TFRT_ALWAYS_INLINE vf32 vf32_cos(vf32 x) {
-  return vi32_any(vf32_abs(x) > 0x1p20F) ? vf32_each_lane(x, cosf) : vf32_sine_wave(x, 0.5F);
-}
+static TFRT_ALWAYS_INLINE vf32 vf32_sin(vf32 x) { return vf32_sine_of_any(x, 0, sinf); }
+static TFRT_ALWAYS_INLINE vf32 vf32_cos(vf32 x) { return vf32_sine_of_any(x, 0.5F, cosf); }
 
 /* Activations */
 
@@ -288,4 +290,13 @@ static TFRT_ALWAYS_INLINE vf32 vf32_selu(vf32 x) {
 /* 3 ULP. */
 static TFRT_ALWAYS_INLINE vf32 vf32_softplus(vf32 x) {
   return vf32_relu(x) + vf32_log1p(vf32_exp_nonpositive(-vf32_abs(x)));
+}
+
+/* These forms, unlike those that add 1 to erf or tanh, do not cancel for negative x. */
+static TFRT_ALWAYS_INLINE vf32 vf32_gelu(vf32 x) {
+  return 0.5F * x * vf32_erfc(x * -(float)M_SQRT1_2);
+}
+static TFRT_ALWAYS_INLINE vf32 vf32_gelu_tanh(vf32 x) {
+  const float twice_root = (float)(2 * M_2_SQRTPI * M_SQRT1_2);
+  return x * vf32_sigmoid(x * (x * x * (twice_root * 0.044715F) + twice_root));
 }

@@ -30,6 +30,8 @@
   X(ELU, vf32_elu(x))                                                        \
   X(SELU, vf32_selu(x))                                                      \
   X(SOFTPLUS, vf32_softplus(x))                                              \
+  X(GELU, vf32_gelu(x))                                                      \
+  X(GELU_TANH, vf32_gelu_tanh(x))                                            \
   X(SOFTSIGN, x / (vf32_abs(x) + 1))
 
 /* In `a` and `b`. */

@@ -1,0 +1,56 @@
+/* Small steps for matching float32 formulas. */
+#include "compiler/arithmetic.h"
+
+#include "ir/op_def.h"
+
+static bool is_spelling_of(const tfrt_op *op, const char *name) {
+  return tfrt_op_is(op, name) || (tfrt_op_is(op, "tf.Add") && strcmp(name, "tf.AddV2") == 0) ||
+         (tfrt_op_is(op, "tf.Div") && strcmp(name, "tf.RealDiv") == 0);
+}
+
+tfrt_op *tfrt_computed_by(const tfrt_value *value, const char *name) {
+  if (!value || value->type.dtype != TFRT_FLOAT32 || value->index != 0) return NULL;
+  tfrt_op *op = value->producer;
+  if (!is_spelling_of(op, name) || !op->def) return NULL;
+  tfrt_status fault = tfrt_op_verify(op);
+  tfrt_status_release(fault);
+  return fault ? NULL : op;
+}
+
+tfrt_value *tfrt_argument_of(const tfrt_value *value, const char *name) {
+  const tfrt_op *op = tfrt_computed_by(value, name);
+  return op ? tfrt_op_operand(op, 0) : NULL;
+}
+
+tfrt_value *tfrt_partner_in(const tfrt_value *value, const char *name, const tfrt_value *known) {
+  const tfrt_op *op = tfrt_computed_by(value, name);
+  for (size_t i = 0; op && i < 2; i++) {
+    if (tfrt_op_operand(op, i) == known) return tfrt_op_operand(op, 1 - i);
+  }
+  return NULL;
+}
+
+bool tfrt_is_float_scalar(const tfrt_value *value, float *out_number) {
+  const tfrt_tensor *tensor = value ? tfrt_value_constant(value) : NULL;
+  if (!tensor || tensor->dtype != TFRT_FLOAT32 || tensor->rank) return false;
+  *out_number = *(const float *)tensor->data;
+  return true;
+}
+
+tfrt_value *tfrt_partner_of_scalar(const tfrt_value *value, const char *name, float *out_number) {
+  const tfrt_op *op = tfrt_computed_by(value, name);
+  for (size_t i = 0; op && i < 2; i++) {
+    if (tfrt_is_float_scalar(tfrt_op_operand(op, i), out_number)) return tfrt_op_operand(op, 1 - i);
+  }
+  return NULL;
+}
+
+tfrt_status tfrt_recompute(tfrt_module *module, tfrt_value *value, tfrt_op_spec spec) {
+  spec.result_types = &value->type;
+  spec.result_count = 1;
+  tfrt_op *op;
+  TFRT_TRY(tfrt_op_create_before(module, value->producer, &spec, &op));
+  TFRT_TRY(tfrt_op_set_attr(module, op, "T", tfrt_dtype_attr(TFRT_FLOAT32)));
+  tfrt_value_replace(value, op->results);
+  return NULL;
+}

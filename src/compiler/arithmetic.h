@@ -1,0 +1,25 @@
+/* Recognising float32 arithmetic in the IR, however its commutative operands are ordered. Every
+ * function accepts a NULL value, which matches nothing, so that tests can be nested. */
+#pragma once
+
+#include "ir/ir.h"
+
+/* The well-formed op of that name that computes a float32 value, else NULL. "tf.AddV2" also finds
+ * "tf.Add", and "tf.RealDiv" also "tf.Div". */
+tfrt_op *tfrt_computed_by(const tfrt_value *value, const char *name);
+
+/* That op's first operand, else NULL. */
+tfrt_value *tfrt_argument_of(const tfrt_value *value, const char *name);
+
+/* If `known` is one of that binary op's operands, the other; else NULL. */
+tfrt_value *tfrt_partner_in(const tfrt_value *value, const char *name, const tfrt_value *known);
+
+/* Whether the value is a float32 constant of rank 0. */
+bool tfrt_is_float_scalar(const tfrt_value *value, float *out_number);
+
+/* If one of that binary op's operands is such a constant, the other; else NULL. */
+tfrt_value *tfrt_partner_of_scalar(const tfrt_value *value, const char *name, float *out_number);
+
+/* Sends the uses of `value` to a new op before its producer, which has one float32 result and the
+ * attribute T. What computed the value is left for pruning. */
+tfrt_status tfrt_recompute(tfrt_module *module, tfrt_value *value, tfrt_op_spec spec);

@@ -1,0 +1,127 @@
+/* The kernel of "fused.elementwise": checks its layout, makes the outputs, and runs the steps. */
+#include "ops/kernel_def.h"
+#include "ops/math/fused/layout.h"
+
+enum {
+  BLOCK = 512,         /* Floats: a dozen buffers fit in the first cache. */
+  STRETCH_BUFFERS = 2, /* For a step's operands. They follow the temporaries. */
+};
+
+static tfrt_status fused_prepare(tfrt_node *node, void *state) {
+  TFRT_TRY(tfrt_fused_program_init(state, node));
+  node->cache_size = tfrt_fused_cache_size(state);
+  return NULL;
+}
+
+typedef struct {
+  const tfrt_fused_stage *stage;
+  const tfrt_vector_port *ports;
+  float *buffers;
+  size_t buffer_count, buffer_size; /* For each participant; in floats. */
+} stage_job;
+
+typedef struct {
+  const tfrt_vector_port *ports;
+  float *buffers;
+  size_t buffer_size, position, count;
+} block;
+
+static TFRT_ALWAYS_INLINE float *address_of(const block *part, const tfrt_fused_place *place) {
+  return place->kind == TFRT_PLACE_BUFFER ? part->buffers + place->index * part->buffer_size
+                                          : part->ports[place->index].data + part->position;
+}
+
+/* Sets `*repeat` to `as` if the operand is one element throughout the block. */
+static TFRT_ALWAYS_INLINE const float *read_operand(const block *part,
+                                                    const tfrt_fused_place *place, float *spare,
+                                                    tfrt_repeat as, tfrt_repeat *repeat) {
+  if (place->kind <= TFRT_PLACE_WHOLE) return address_of(part, place);
+  const float *data = part->ports[place->index].data;
+  if (place->kind == TFRT_PLACE_SCALAR) {
+    *repeat = as;
+    return data;
+  }
+  const tfrt_stretch *stretch = place->stretch;
+  if (stretch->inner_repeats && tfrt_stretch_run(stretch, part->position) >= part->count) {
+    *repeat = as;
+    return data + tfrt_stretch_offset(stretch, part->position);
+  }
+  return tfrt_stretch_read(stretch, data, sizeof(float), part->position, part->count, spare);
+}
+
+static void run_blocks(void *argument, size_t begin, size_t end, size_t participant) {
+  const stage_job *job = argument;
+  const tfrt_fused_stage *stage = job->stage;
+  size_t size = job->buffer_size, stop = TFRT_MIN(end * BLOCK, stage->count);
+  block part = {job->ports, job->buffers + participant * job->buffer_count * size, size,
+                begin * BLOCK};
+  float *spare = part.buffers + (job->buffer_count - STRETCH_BUFFERS) * size;
+  size_t row_end = begin ? TFRT_ROUND_UP(part.position, stage->row) : 0;
+  for (; part.position < stop; part.position += part.count) {
+    if (part.position == row_end) row_end += stage->row;
+    part.count = TFRT_MIN(TFRT_MIN(stop, row_end) - part.position, BLOCK);
+    for (const tfrt_block_step *step = stage->steps; step < stage->steps + stage->step_count;
+         step++) {
+      float *result = address_of(&part, &step->result);
+      if (step->unary) {
+        step->unary(part.count, address_of(&part, &step->a), result);
+        continue;
+      }
+      tfrt_repeat repeat = TFRT_REPEAT_NONE;
+      const float *a = read_operand(&part, &step->a, spare, TFRT_REPEAT_A, &repeat);
+      const float *b = read_operand(&part, &step->b, spare + size, TFRT_REPEAT_B, &repeat);
+      step->binary(part.count, a, b, result, repeat);
+    }
+  }
+}
+
+static tfrt_status run_stages(const tfrt_fused_program *program, const tfrt_fused_layout *layout,
+                              tfrt_context *context) {
+  for (size_t i = 0; i < layout->carried_count; i++) {
+    tfrt_vector_port *port = &layout->ports[layout->carried[i]];
+    TFRT_TRY(TFRT_SCRATCH(context, port->data, port->count));
+  }
+  size_t temporaries = program->slot_count - tfrt_fused_first_temporary(program);
+  for (const tfrt_fused_stage *stage = layout->stages; stage; stage = stage->next) {
+    size_t blocks = TFRT_DIVIDE_UP(stage->count, BLOCK);
+    stage_job job = {.stage = stage,
+                     .ports = layout->ports,
+                     .buffer_count = temporaries + STRETCH_BUFFERS,
+                     .buffer_size = TFRT_ROUND_UP(TFRT_MIN(stage->count, BLOCK), 16)};
+    size_t participants = blocks > 1 ? tfrt_kernel_width(context) : 1;
+    TFRT_TRY(TFRT_SCRATCH(context, job.buffers, participants * job.buffer_count * job.buffer_size));
+    tfrt_kernel_parallel_for(context, blocks, stage->element_ns * BLOCK, run_blocks, &job);
+  }
+  return NULL;
+}
+
+static tfrt_status fused_run(const void *state, tfrt_context *context) {
+  const tfrt_fused_program *program = state;
+  const tfrt_fused_layout *layout = tfrt_shape_cache(context);
+  if (TFRT_UNLIKELY(!tfrt_fused_layout_fits(layout, context))) {
+    TFRT_TRY(tfrt_fused_lay_out(program, context));
+  }
+  tfrt_vector_port *ports = layout->ports;
+  size_t inputs = program->input_count;
+  for (size_t i = 0; i < inputs; i++) ports[i].data = tfrt_input(context, i)->data;
+  for (size_t i = 0; i < program->output_count; i++) {
+    uint32_t donor = layout->donors[i];
+    const tfrt_fused_shape *shape = layout->shapes[inputs + i];
+    tfrt_tensor *output;
+    TFRT_TRY(donor == TFRT_NO_DONOR
+                 ? tfrt_output(context, i, TFRT_FLOAT32, shape->rank, shape->dims, &output)
+                 : tfrt_output_like(context, i, donor, &output));
+    ports[inputs + i].data = output->data;
+  }
+  if (!layout->is_interpreted) return run_stages(program, layout, context);
+  program->interpreter->run(&layout->machine);
+  return NULL;
+}
+
+const tfrt_kernel_def tfrt_fused_elementwise_kernels[] = {
+    {.op = TFRT_FUSED_ELEMENTWISE,
+     .state_size = sizeof(tfrt_fused_program),
+     .prepare = fused_prepare,
+     .run = fused_run},
+    {0},
+};

@@ -1,0 +1,54 @@
+/* Runs a fused program on values of at most two vectors. The last result stays in a register, so a
+ * dependent chain takes the latency of its arithmetic, and the CPU overlaps independent ones.
+ *
+ * Every value has a slot of one vector, and a single element fills all its lanes. The program runs
+ * once for each slice of the values, and each slice has slots of its own. */
+#pragma once
+
+#include "ops/math/binary.h"
+#include "ops/math/unary.h"
+#include "ops/simd/isa.h"
+
+enum { TFRT_VECTOR_SLICES = 2 };
+
+/* Where a binary instruction finds its operands: in the last result, or in slots. */
+typedef enum {
+  TFRT_LAST_WITH_B,
+  TFRT_A_WITH_LAST,
+  TFRT_A_WITH_B,
+  TFRT_OPERAND_FORMS
+} tfrt_operand_form;
+
+enum { TFRT_OPCODE_STOP, TFRT_OPCODE_LOAD_A, TFRT_FIRST_UNARY_OPCODE };
+#define TFRT_UNARY_OPCODE(op) (TFRT_FIRST_UNARY_OPCODE + (op)) /* Of the last result. */
+#define TFRT_BINARY_OPCODE(op, form) \
+  (TFRT_UNARY_OPCODE(TFRT_UNARY_OP_COUNT) + (op)*TFRT_OPERAND_FORMS + (form))
+
+typedef struct {
+  uint16_t opcode;
+  uint16_t a, b, result; /* Slots. */
+} tfrt_vector_instruction;
+
+/* Elements outside the slots. `count` is not 0. */
+typedef struct {
+  float *data;
+  size_t count;
+} tfrt_vector_port;
+
+/* The slots are the inputs, the outputs, and then any others. */
+typedef struct {
+  const tfrt_vector_instruction *code;
+  const tfrt_vector_port *ports; /* The inputs, then the outputs, which may be inputs too. */
+  size_t input_count, output_count;
+  float *slots;
+  size_t slot_count, slices;
+} tfrt_vector_machine;
+
+typedef struct {
+  size_t lanes;
+  /* Fills a slot, in every slice that there can be. */
+  void (*preload)(const tfrt_vector_machine *machine, size_t slot, tfrt_vector_port from);
+  void (*run)(const tfrt_vector_machine *machine);
+} tfrt_interpreter_table;
+
+TFRT_ISA_DECLARE(tfrt_interpreter_table, tfrt_interpreter);
