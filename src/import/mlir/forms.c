@@ -57,7 +57,7 @@ static const tfrt_form forms[] = {
     {"tfrt.repeat.i32", " %+~a~O ~s", ""},
     {"tfrt.parallel_call.i32", " % to % fixed % $callee:@(*)&~o", "c"},
     {"tfrt_test.do.async", "{ *}~a : ~p ~s", ""},
-    {"tfrt_test.test_cost", " *&~o", "c"},
+    {"tfrt_test.test_cost", " *&~o", "i"},
     {"tfrt_test.count3.i32", " %&", "iii"},
 
     {"corert.const_dense_tensor", " $value:a&", "h"},

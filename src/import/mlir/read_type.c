@@ -152,6 +152,7 @@ static tfrt_type read_dialect_type(tfrt_reader *reader) {
     return alias ? alias->type : scalar_type(TFRT_NO_DTYPE);
   }
   tfrt_type type = scalar_type(tfrt_mlir_dtype_spelled(name, false));
+  if (tfrt_bytes_is(name, "!tf_type.resource_handle")) type.dtype = TFRT_RESOURCE;
   if (tfrt_dtype_in(type.dtype, TFRT_OBJECT_TYPES) && tfrt_lex_accept(reader, "<")) {
     size_t base = reader->types.count;
     TFRT_FOR_EACH_ITEM (reader, ">") push_type(reader);
