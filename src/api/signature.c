@@ -13,6 +13,10 @@ static tfrt_port make_port(tfrt_type type, tfrt_dict attrs) {
   const tfrt_attr *path = tfrt_dict_find(attrs, "tf_saved_model.index_path");
   bool is_named = path && path->kind == TFRT_ATTR_LIST && path->list.count == 1 &&
                   path->list.items->kind == TFRT_ATTR_STRING;
+  const tfrt_attr *declared = tfrt_dict_find(attrs, "tfrt.shape");
+  if (declared && declared->kind == TFRT_ATTR_SHAPE) {
+    type = tfrt_tensor_type(type.dtype, declared->type.rank, declared->type.dims);
+  }
   int32_t rank = type.kind == TFRT_TYPE_TENSOR   ? type.rank
                  : type.kind == TFRT_TYPE_SCALAR ? 0
                                                  : TFRT_UNKNOWN_RANK;

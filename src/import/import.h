@@ -2,12 +2,11 @@
  *
  * A SavedModel becomes a module as TensorFlow's own MLIR has it, with "tf_saved_model.semantics":
  *
- * - A signature is a public function with "tf_saved_model.exported_names". Each of its arguments
- * and results has a "tf_saved_model.index_path" of one string, in order of those names, and the
- *   declared type. An argument may have a TENSOR "tfrt.default".
+ * - A signature is a public function with "tf_saved_model.exported_names". Each argument and result
+ *   has a "tf_saved_model.index_path" of one string, in order of those names, and may have the
+ *   declared SHAPE in "tfrt.shape". An argument may have a TENSOR "tfrt.default".
  * - A "tf_saved_model.session_initializer" op lists the functions, without arguments or results,
- *   that restore and then initialise. The paths of assets and of the checkpoint are constants
- * there.
+ *   that restore and then initialise. The paths of assets and the checkpoint are constants there.
  * - A signature that cannot be imported is a declaration, with its message in "tfrt.error" and its
  *   code in "tfrt.error_code".
  *

@@ -36,7 +36,7 @@ END_TEST
 START_TEST(malformed_loops_are_refused) {
   tfrt_model *model = test_graph(X NODE("stray", "Exit", "'x'", T_INT32)
       NODE("in", "Enter", "'x'", T_INT32 NODE_ATTR("frame_name", "s: 'f'"))
-      NODE("mixed", "AddV2", "'in', 'x'", T_INT32) NODE("early", "Exit", "'in'", T_INT32));
+      NODE("c", "Const", "", INT32_VALUE("1")) NODE("mixed", "AddV2", "'in', 'c'", T_INT32) NODE("early", "Exit", "'in'", T_INT32));
   ASSERT_FAILS(TRY_CUT(model, FEEDS("x"), FETCHES("stray")), TFRT_INVALID_ARGUMENT, "outside any loop");
   ASSERT_FAILS(TRY_CUT(model, FEEDS("x"), FETCHES("mixed")), TFRT_INVALID_ARGUMENT, "the frames 'f' and ''");
   ASSERT_FAILS(TRY_CUT(model, FEEDS("x"), FETCHES("early")), TFRT_UNIMPLEMENTED, "node 'early'");

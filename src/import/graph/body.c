@@ -228,8 +228,9 @@ static tfrt_status connect(builder *body, tfrt_op *op, const input_list *inputs,
   return NULL;
 }
 
-/* Puts before `end` the nodes that `body->end` reaches. */
-static tfrt_status finish(builder *body, tfrt_op *end) {
+/* Puts the nodes that `body->end` reaches before the function's return. */
+static tfrt_status finish(builder *body) {
+  tfrt_op *end = body->block->last;
   tfrt_module *module = body->importer->module;
   for (size_t i = 0; i < body->reached.count; i++) {
     body_node *node = body->reached.items[i];
@@ -300,19 +301,6 @@ static tfrt_status add_feeds(builder *body, const tfrt_cut *cut) {
   return NULL;
 }
 
-/* Two results may be one value, so each declared type goes on an Identity. */
-static tfrt_status declare_result(tfrt_module *module, tfrt_op *end, size_t index,
-                                  const tfrt_cut_port *port) {
-  tfrt_value *value = tfrt_op_operand(end, index);
-  tfrt_type type = with_declared(value->type, port->declared);
-  if (tfrt_type_equal(type, value->type)) return NULL;
-  tfrt_op *identity;
-  TFRT_TRY(tfrt_op_create_before(module, end, &(tfrt_op_spec){"tf.Identity", &value, 1, &type, 1},
-                                 &identity));
-  tfrt_op_set_operand(end, index, identity->results);
-  return tfrt_op_derive_attrs(module, identity);
-}
-
 static tfrt_status build_cut(builder *body, const tfrt_cut *cut, tfrt_op *function) {
   TFRT_TRY(begin(body, function));
   TFRT_TRY(add_feeds(body, cut));
@@ -322,12 +310,7 @@ static tfrt_status build_cut(builder *body, const tfrt_cut *cut, tfrt_op *functi
   for (size_t i = 0; i < cut->target_count; i++) {
     TFRT_TRY(add_control(body, &body->end, cut->targets[i], TFRT_NOT_FOUND));
   }
-  tfrt_op *end = body->block->last;
-  TFRT_TRY(finish(body, end));
-  for (size_t i = 0; i < cut->fetches.count; i++) {
-    TFRT_TRY(declare_result(body->importer->module, end, i, &cut->fetches.items[i]));
-  }
-  return NULL;
+  return finish(body);
 }
 
 tfrt_status tfrt_build_cut(tfrt_importer *importer, const tfrt_cut *cut, tfrt_op *function) {
@@ -399,7 +382,7 @@ static tfrt_status build_instance(builder *body) {
   TFRT_TRY(add_arguments(body));
   TFRT_TRY(add_results(body));
   TFRT_TRY(add_effects(body));
-  return finish(body, body->block->last);
+  return finish(body);
 }
 
 tfrt_status tfrt_build_instance(tfrt_importer *importer, const tfrt_instance *instance) {

@@ -40,11 +40,18 @@ static tfrt_status name_ports(tfrt_module *module, tfrt_op *function, const char
   TFRT_TRY(TFRT_ARENA_NEW(&module->arena, dicts, count));
   for (size_t i = 0; i < count; i++) {
     tfrt_named_attr *items;
-    TFRT_TRY(TFRT_ARENA_NEW(&module->arena, items, 2));
+    TFRT_TRY(TFRT_ARENA_NEW(&module->arena, items, 3));
+    size_t used = 1;
     items[0].name = "tf_saved_model.index_path";
     TFRT_TRY(list_of_string(module, ports[i].name, &items[0].value));
-    items[1] = (tfrt_named_attr){"tfrt.default", tfrt_tensor_attr(ports[i].default_value)};
-    dicts[i] = tfrt_dict_attr((tfrt_dict){items, ports[i].default_value ? 2 : 1});
+    if (ports[i].default_value) {
+      items[used++] = (tfrt_named_attr){"tfrt.default", tfrt_tensor_attr(ports[i].default_value)};
+    }
+    if (ports[i].declared.rank >= 0) {
+      items[used++] = (tfrt_named_attr){
+          "tfrt.shape", tfrt_shape_attr(ports[i].declared.rank, ports[i].declared.dims)};
+    }
+    dicts[i] = tfrt_dict_attr((tfrt_dict){items, used});
   }
   return tfrt_op_set_attr(module, function, attr_name, tfrt_list_attr(dicts, count));
 }
