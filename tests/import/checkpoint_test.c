@@ -13,20 +13,22 @@
 static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
 static tfrt_arena *arena(void) { return &test_environment()->arena; }
 
-static tfrt_status try_read(const char *prefix, const char *key, const char *slice, tfrt_dtype dtype,
-                            tfrt_tensor **out_tensor) {
+static tfrt_status try_read(const char *prefix, const char *key, const char *slice,
+                            tfrt_dtype dtype, tfrt_tensor **out_tensor) {
   tfrt_checkpoint *checkpoint;
   TFRT_TRY(tfrt_checkpoint_open(test_memory(), prefix, &checkpoint));
   tfrt_tensor *tensor;
-  tfrt_status status = tfrt_checkpoint_read(checkpoint, tfrt_memory_pool(test_memory()),
-                                            tfrt_bytes_of(key), tfrt_bytes_of(slice), dtype, &tensor);
+  tfrt_status status =
+      tfrt_checkpoint_read(checkpoint, tfrt_memory_pool(test_memory()), tfrt_bytes_of(key),
+                           tfrt_bytes_of(slice), dtype, &tensor);
   tfrt_checkpoint_release(checkpoint);
   test_defer(release_tensor, tensor);
   if (out_tensor) *out_tensor = tensor;
   return status;
 }
 
-static tfrt_tensor *read_tensor(const char *prefix, const char *key, const char *slice, tfrt_dtype dtype) {
+static tfrt_tensor *read_tensor(const char *prefix, const char *key, const char *slice,
+                                tfrt_dtype dtype) {
   tfrt_tensor *tensor = NULL;
   ASSERT_OK(try_read(prefix, key, slice, dtype, &tensor));
   return tensor;
@@ -55,10 +57,22 @@ END_TEST
 
 START_TEST(snappy_copies_may_overlap_but_not_overrun) {
   tfrt_bytes plain;
-  ASSERT_OK(tfrt_snappy_decode(arena(), LITERAL("\x0D\x04" "ab\x05\x02\x06\x07\x00\xF0\x01" "cd\x07\x02\0\0\0"), &plain));
+  ASSERT_OK(tfrt_snappy_decode(arena(),
+                               LITERAL("\x0D\x04"
+                                       "ab\x05\x02\x06\x07\x00\xF0\x01"
+                                       "cd\x07\x02\0\0\0"),
+                               &plain));
   ck_assert(tfrt_bytes_is(plain, "abababaabcdcd"));
-  const tfrt_bytes damaged[] = {LITERAL(""), LITERAL("\x06\x04" "ab\x01\x03"), LITERAL("\x05\x04" "ab\x01\x01"),
-                                LITERAL("\x01\x04" "ab"), LITERAL("\x03\x04" "ab"), LITERAL("\xFF\xFF\xFF\xFF\x7F")};
+  const tfrt_bytes damaged[] = {LITERAL(""),
+                                LITERAL("\x06\x04"
+                                        "ab\x01\x03"),
+                                LITERAL("\x05\x04"
+                                        "ab\x01\x01"),
+                                LITERAL("\x01\x04"
+                                        "ab"),
+                                LITERAL("\x03\x04"
+                                        "ab"),
+                                LITERAL("\xFF\xFF\xFF\xFF\x7F")};
   for (size_t i = 0; i < TFRT_COUNT_OF(damaged); i++) {
     ASSERT_FAILS(tfrt_snappy_decode(arena(), damaged[i], &plain), TFRT_DATA_LOSS, "damaged");
   }
@@ -71,15 +85,18 @@ START_TEST(whole_tensors_are_read) {
   ASSERT_TENSOR(read_tensor(WEIGHTS, "empty", "", TFRT_INT64), ZEROS(TFRT_INT64, DIMS(0, 3)));
   char long_word[201] = {0};
   memset(long_word, 'x', 200);
-  ASSERT_TENSOR(read_tensor(WEIGHTS, "words", "", TFRT_STRING), STRINGS(DIMS(3), "one", "", long_word));
+  ASSERT_TENSOR(read_tensor(WEIGHTS, "words", "", TFRT_STRING),
+                STRINGS(DIMS(3), "one", "", long_word));
   ASSERT_TENSOR(read_tensor(WEIGHTS, "words", "3 0,2", TFRT_STRING), STRINGS(DIMS(2), "one", ""));
 }
 END_TEST
 
 START_TEST(any_slice_is_put_together_from_the_stored_ones) {
   for (int trial = 0; trial < 50; trial++) {
-    int row = trial ? (int)test_random_between(0, 200) : 0, column = trial ? (int)test_random_between(0, 2) : 0;
-    int rows = trial ? (int)test_random_between(0, 200 - row) : 200, columns = trial ? (int)test_random_between(1, 3 - column) : 3;
+    int row = trial ? (int)test_random_between(0, 200) : 0,
+        column = trial ? (int)test_random_between(0, 2) : 0;
+    int rows = trial ? (int)test_random_between(0, 200 - row) : 200,
+        columns = trial ? (int)test_random_between(1, 3 - column) : 3;
     const char *slice = tfrt_arena_format(arena(), "200 3 %d,%d:%d,%d", row, rows, column, columns);
     tfrt_tensor *expected = ZEROS(TFRT_INT32, DIMS(rows, columns));
     for (int i = 0; i < rows * columns; i++) {
@@ -91,12 +108,16 @@ START_TEST(any_slice_is_put_together_from_the_stored_ones) {
 END_TEST
 
 START_TEST(what_is_not_stored_is_refused) {
-  ASSERT_FAILS(try_read(WEIGHTS, "other", "", TFRT_INT32, NULL), TFRT_NOT_FOUND, "'other' of '" WEIGHTS ".index'");
-  ASSERT_FAILS(try_read(WEIGHTS, "floats", "", TFRT_INT32, NULL), TFRT_INVALID_ARGUMENT, "stored as float32");
+  ASSERT_FAILS(try_read(WEIGHTS, "other", "", TFRT_INT32, NULL), TFRT_NOT_FOUND,
+               "'other' of '" WEIGHTS ".index'");
+  ASSERT_FAILS(try_read(WEIGHTS, "floats", "", TFRT_INT32, NULL), TFRT_INVALID_ARGUMENT,
+               "stored as float32");
   ASSERT_FAILS(try_read(WEIGHTS, "gap", "", TFRT_INT32, NULL), TFRT_INVALID_ARGUMENT, "2 of the 4");
-  const char *slices[] = {"200 4 -:-", "200 3 -", "200 3 199,2:-", "200 3 -:-x", "200 3 1,99999999999999999999:-"};
+  const char *slices[] = {"200 4 -:-", "200 3 -", "200 3 199,2:-", "200 3 -:-x",
+                          "200 3 1,99999999999999999999:-"};
   for (size_t i = 0; i < TFRT_COUNT_OF(slices); i++) {
-    ASSERT_FAILS(try_read(WEIGHTS, "grid", slices[i], TFRT_INT32, NULL), TFRT_INVALID_ARGUMENT, "[200,3]");
+    ASSERT_FAILS(try_read(WEIGHTS, "grid", slices[i], TFRT_INT32, NULL), TFRT_INVALID_ARGUMENT,
+                 "[200,3]");
   }
 }
 END_TEST
@@ -135,7 +156,9 @@ static char add_block(tfrt_text *file, tfrt_bytes entries) {
 
 START_TEST(a_big_endian_checkpoint_with_compressed_blocks_is_read) {
   /* A header of one big-endian shard; then "x", an int32 scalar of 4 bytes, and its checksum. */
-  char entries[] = "\0\0\4\x08\1\x10\1" "\0\1\x09x\x08\3\x28\4\x35....";
+  char entries[] =
+      "\0\0\4\x08\1\x10\1"
+      "\0\1\x09x\x08\3\x28\4\x35....";
   const char data[] = {0, 0, 1, 2};
   memcpy(strchr(entries + 11, '.'), &(uint32_t){tfrt_crc32c_mask(tfrt_crc32c(0, data, 4))}, 4);
   tfrt_text file = tfrt_text_make(test_memory());
@@ -151,8 +174,10 @@ START_TEST(a_big_endian_checkpoint_with_compressed_blocks_is_read) {
 END_TEST
 
 START_TEST(the_kernel_restores_only_from_the_models_folder) {
-  test_op restore = {"RestoreV2",
-      INPUTS(STRINGS(SCALAR, WEIGHTS), STRINGS(DIMS(2), "floats", "grid"), STRINGS(DIMS(2), "", "200 3 69,2:1,1")),
+  test_op restore = {
+      "RestoreV2",
+      INPUTS(STRINGS(SCALAR, WEIGHTS), STRINGS(DIMS(2), "floats", "grid"),
+             STRINGS(DIMS(2), "", "200 3 69,2:1,1")),
       ATTRS(LIST_ATTR("dtypes", tfrt_dtype_attr(TFRT_FLOAT32), tfrt_dtype_attr(TFRT_INT32)))};
   test_environment()->folder = test_folder();
   ASSERT_FAILS(test_try_op(&restore, NULL), TFRT_PERMISSION_DENIED, "outside the model's folder");

@@ -7,19 +7,23 @@
 #define T_BOUND NODE_ATTR("T", "placeholder: 'T'")
 #define INNER(...) "node_def " NODE_FIELDS(__VA_ARGS__)
 #define INT32_LIST(key) NODE_ATTR(key, "list { type: DT_INT32 }")
-#define CALL_ATTRS(function) INT32_LIST("Tin") INT32_LIST("Tout") NODE_ATTR("f", "func { name: '" function "' }")
-#define UNARY(name, body) \
-  "function { signature { name: '" name "' input_arg { name: 'a' type: DT_INT32 }" \
+#define CALL_ATTRS(function) \
+  INT32_LIST("Tin") INT32_LIST("Tout") NODE_ATTR("f", "func { name: '" function "' }")
+#define UNARY(name, body)                    \
+  "function { signature { name: '" name      \
+  "' input_arg { name: 'a' type: DT_INT32 }" \
   "output_arg { name: 'r' type: DT_INT32 } }" body "}"
 #define RETURN(tensor) "ret { key: 'r' value: '" tensor "' }"
 
 START_TEST(any_tensor_of_a_binary_graph_can_be_fed_or_fetched) {
   tfrt_model *model = test_model(test_runtime(TFRT_NO_WORKERS), "frozen.pb", NULL);
-  tfrt_tensor **outputs = CALL(CUT(model, FEEDS("x:0"), FETCHES("y", "product:0", "x")), INPUTS(F32(DIMS(1, 2), 1, 1)));
+  tfrt_tensor **outputs =
+      CALL(CUT(model, FEEDS("x:0"), FETCHES("y", "product:0", "x")), INPUTS(F32(DIMS(1, 2), 1, 1)));
   ASSERT_TENSOR(outputs[0], F32(DIMS(1, 2), 4, 0));
   ASSERT_TENSOR(outputs[1], F32(DIMS(1, 2), 4, 6));
   ASSERT_TENSOR(outputs[2], F32(DIMS(1, 2), 1, 1));
-  ASSERT_TENSOR(CALL(CUT(model, FEEDS("product"), FETCHES("y")), INPUTS(F32(DIMS(2), 1, 12)))[0], F32(DIMS(2), 1, 2));
+  ASSERT_TENSOR(CALL(CUT(model, FEEDS("product"), FETCHES("y")), INPUTS(F32(DIMS(2), 1, 12)))[0],
+                F32(DIMS(2), 1, 2));
   ASSERT_FAILS(TRY_CUT(model, FETCHES("y")), TFRT_INVALID_ARGUMENT, "node 'x' (Placeholder)");
   ASSERT_FAILS(TRY_CUT(model, FETCHES("z")), TFRT_INVALID_ARGUMENT, "no node 'z'");
   ASSERT_FAILS(TRY_CUT(model, FETCHES("y:1")), TFRT_OUT_OF_RANGE, "no output 1");
@@ -28,11 +32,14 @@ START_TEST(any_tensor_of_a_binary_graph_can_be_fed_or_fetched) {
 END_TEST
 
 START_TEST(a_default_gives_way_to_a_feed) {
-  tfrt_model *model = test_graph(NODE("c", "Const", "", INT32_VALUE("7"))
-      NODE("p", "PlaceholderWithDefault", "'c'", NODE_ATTR("dtype", "type: DT_INT32") NODE_ATTR("shape", "shape {}"))
-      NODE("y", "Neg", "'p', '^p'", T_INT32));
+  tfrt_model *model =
+      GRAPH(NODE("c", "Const", "", INT32_VALUE("7")),
+            NODE("p", "PlaceholderWithDefault", "'c'",
+                 NODE_ATTR("dtype", "type: DT_INT32") NODE_ATTR("shape", "shape {}")),
+            NODE("y", "Neg", "'p', '^p'", T_INT32));
   ASSERT_TENSOR(CALL(CUT(model, FETCHES("y")))[0], I32(SCALAR, -7));
-  ASSERT_TENSOR(CALL(CUT(model, FEEDS("p"), FETCHES("y")), INPUTS(I32(SCALAR, 2)))[0], I32(SCALAR, -2));
+  ASSERT_TENSOR(CALL(CUT(model, FEEDS("p"), FETCHES("y")), INPUTS(I32(SCALAR, 2)))[0],
+                I32(SCALAR, -2));
 }
 END_TEST
 
@@ -51,33 +58,44 @@ START_TEST(a_malformed_node_fails_only_the_cuts_that_reach_it) {
       {"call", "no function 'nothing'", TFRT_NOT_FOUND},
       {"unknown:2", "Mystery", TFRT_UNIMPLEMENTED},
   };
-  tfrt_model *model = test_graph(X NODE("cycle", "AddV2", "'x', 'cycle'", T_INT32)
-      NODE("dangling", "Neg", "'nothing'", T_INT32) NODE("order", "Neg", "'^x', 'x'", T_INT32)
-      NODE("dtype", "Neg", "'x'", NODE_ATTR("T", "type: DT_FLOAT")) NODE("count", "AddV2", "'x'", T_INT32)
-      NODE("bare", "Neg", "'x'", "") NODE("empty", "Const", "", "") NODE("unknown", "Mystery", "'x'", "")
-      NODE("call", "PartitionedCall", "'x'", CALL_ATTRS("nothing")) NODE("y", "Neg", "'x'", T_INT32));
+  tfrt_model *model = GRAPH(X, NODE("cycle", "AddV2", "'x', 'cycle'", T_INT32),
+                            NODE("dangling", "Neg", "'nothing'", T_INT32),
+                            NODE("order", "Neg", "'^x', 'x'", T_INT32),
+                            NODE("dtype", "Neg", "'x'", NODE_ATTR("T", "type: DT_FLOAT")),
+                            NODE("count", "AddV2", "'x'", T_INT32), NODE("bare", "Neg", "'x'", ""),
+                            NODE("empty", "Const", "", ""), NODE("unknown", "Mystery", "'x'", ""),
+                            NODE("call", "PartitionedCall", "'x'", CALL_ATTRS("nothing")),
+                            NODE("y", "Neg", "'x'", T_INT32));
   for (size_t i = 0; i < TFRT_COUNT_OF(faults); i++) {
-    ASSERT_FAILS(TRY_CUT(model, FEEDS("x"), FETCHES(faults[i].fetch)), faults[i].code, faults[i].message);
+    ASSERT_FAILS(TRY_CUT(model, FEEDS("x"), FETCHES(faults[i].fetch)), faults[i].code,
+                 faults[i].message);
   }
-  ASSERT_TENSOR(CALL(CUT(model, FEEDS("x"), FETCHES("y")), INPUTS(I32(SCALAR, 2)))[0], I32(SCALAR, -2));
+  ASSERT_TENSOR(CALL(CUT(model, FEEDS("x"), FETCHES("y")), INPUTS(I32(SCALAR, 2)))[0],
+                I32(SCALAR, -2));
 }
 END_TEST
 
 START_TEST(a_graph_that_is_wrong_as_a_whole_does_not_load) {
   tfrt_runtime *runtime = test_runtime(TFRT_NO_WORKERS);
   tfrt_model *model;
-  ASSERT_FAILS(test_try_program(runtime, X X, &model), TFRT_INVALID_ARGUMENT, "two nodes are named 'x'");
-  ASSERT_FAILS(test_try_program(runtime, X "versions { min_consumer: 99999 }", &model), TFRT_INVALID_ARGUMENT, "refuses a reader");
+  ASSERT_FAILS(test_try_program(runtime, X X, &model), TFRT_INVALID_ARGUMENT,
+               "two nodes are named 'x'");
+  ASSERT_FAILS(test_try_program(runtime, X "versions { min_consumer: 99999 }", &model),
+               TFRT_INVALID_ARGUMENT, "refuses a reader");
 }
 END_TEST
 
 START_TEST(a_reference_is_read_after_its_readers_control_inputs) {
-  tfrt_model *model = test_graph(X
-      NODE("v", "VariableV2", "", NODE_ATTR("dtype", "type: DT_INT32") NODE_ATTR("shape", "shape {}"))
-      NODE("set", "Assign", "'v', 'x'", T_INT32) NODE("before", "Neg", "'set'", T_INT32)
-      NODE("add", "AssignAdd", "'v', 'x', '^before'", T_INT32) NODE("after", "Neg", "'v', '^add'", T_INT32));
+  tfrt_model *model =
+      GRAPH(X,
+            NODE("v", "VariableV2", "",
+                 NODE_ATTR("dtype", "type: DT_INT32") NODE_ATTR("shape", "shape {}")),
+            NODE("set", "Assign", "'v', 'x'", T_INT32), NODE("before", "Neg", "'set'", T_INT32),
+            NODE("add", "AssignAdd", "'v', 'x', '^before'", T_INT32),
+            NODE("after", "Neg", "'v', '^add'", T_INT32));
   ASSERT_FAILS(TRY_CALL(CUT(model, FETCHES("v"))), TFRT_FAILED_PRECONDITION, "'v'");
-  tfrt_tensor **outputs = CALL(CUT(model, FEEDS("x"), FETCHES("after", "before")), INPUTS(I32(SCALAR, 4)));
+  tfrt_tensor **outputs =
+      CALL(CUT(model, FEEDS("x"), FETCHES("after", "before")), INPUTS(I32(SCALAR, 4)));
   ASSERT_TENSOR(outputs[0], I32(SCALAR, -8));
   ASSERT_TENSOR(outputs[1], I32(SCALAR, -4));
   ASSERT_TENSOR(CALL(CUT(model, FETCHES("v")))[0], I32(SCALAR, 8));
@@ -85,47 +103,60 @@ START_TEST(a_reference_is_read_after_its_readers_control_inputs) {
 END_TEST
 
 START_TEST(a_function_takes_its_callers_attributes) {
-  tfrt_model *model = test_graph(X PLACEHOLDER("z", "DT_FLOAT")
-      NODE("ints", "Sum3", "'x', 'x'", T_INT32 NODE_ATTR("N", "i: 2"))
-      NODE("floats", "Sum3", "'z'", NODE_ATTR("T", "type: DT_FLOAT") NODE_ATTR("N", "i: 1"))
-      "library { function { signature { name: 'Sum3' input_arg { name: 'a' type_attr: 'T' number_attr: 'N' }"
-      "output_arg { name: 'r' type_attr: 'T' } attr { name: 'T' type: 'type' } attr { name: 'N' type: 'int' } }"
-      INNER("all", "AddN", "'a'", T_BOUND NODE_ATTR("N", "placeholder: 'N'"))
-      INNER("more", "AddV2", "'all:sum:0', 'a:0', '^a'", T_BOUND) RETURN("more:z") "} }");
-  tfrt_tensor **outputs = CALL(CUT(model, FEEDS("x", "z"), FETCHES("ints", "floats")), INPUTS(I32(SCALAR, 2), F32(SCALAR, 0.25F)));
+  tfrt_model *model =
+      GRAPH(X, PLACEHOLDER("z", "DT_FLOAT"),
+            NODE("ints", "Sum3", "'x', 'x'", T_INT32 NODE_ATTR("N", "i: 2")),
+            NODE("floats", "Sum3", "'z'", NODE_ATTR("T", "type: DT_FLOAT") NODE_ATTR("N", "i: 1")),
+            "library { function { signature { name: 'Sum3' input_arg { name: 'a' type_attr: 'T' "
+            "number_attr: 'N' }",
+            "output_arg { name: 'r' type_attr: 'T' } attr { name: 'T' type: 'type' } attr { name: "
+            "'N' type: 'int' } }",
+            INNER("all", "AddN", "'a'", T_BOUND NODE_ATTR("N", "placeholder: 'N'")),
+            INNER("more", "AddV2", "'all:sum:0', 'a:0', '^a'", T_BOUND), RETURN("more:z"), "} }");
+  tfrt_tensor **outputs = CALL(CUT(model, FEEDS("x", "z"), FETCHES("ints", "floats")),
+                               INPUTS(I32(SCALAR, 2), F32(SCALAR, 0.25F)));
   ASSERT_TENSOR(outputs[0], I32(SCALAR, 6));
   ASSERT_TENSOR(outputs[1], F32(SCALAR, 0.5F));
 }
 END_TEST
 
-#define FAILING_ASSERT \
-  INNER("no", "Const", "", NODE_ATTR("dtype", "type: DT_BOOL") NODE_ATTR("value", "tensor { dtype: DT_BOOL }")) \
+#define FAILING_ASSERT                                                                       \
+  INNER("no", "Const", "",                                                                   \
+        NODE_ATTR("dtype", "type: DT_BOOL") NODE_ATTR("value", "tensor { dtype: DT_BOOL }")) \
   INNER("check", "Assert", "'no:output:0', 'a'", INT32_LIST("T"))
 
 START_TEST(effects_run_by_control_ret_or_in_a_call_by_name) {
-  tfrt_model *model = test_graph(X NODE("pruned", "StatefulPartitionedCall", "'x'", CALL_ATTRS("Loose"))
-      NODE("named", "Loose", "'x'", "") NODE("kept", "StatefulPartitionedCall", "'x'", CALL_ATTRS("Tied"))
-      NODE("after", "Identity", "'x', '^kept'", T_INT32) NODE("endless", "Self", "'x'", "")
-      "library {" UNARY("Loose", FAILING_ASSERT RETURN("a"))
-      UNARY("Tied", FAILING_ASSERT RETURN("a") "control_ret { key: 'c' value: 'check' }")
-      UNARY("Self", INNER("again", "Self", "'a'", "") RETURN("again:r:0")) "}");
+  tfrt_model *model =
+      GRAPH(X, NODE("pruned", "StatefulPartitionedCall", "'x'", CALL_ATTRS("Loose")),
+            NODE("named", "Loose", "'x'", ""),
+            NODE("kept", "StatefulPartitionedCall", "'x'", CALL_ATTRS("Tied")),
+            NODE("after", "Identity", "'x', '^kept'", T_INT32), NODE("endless", "Self", "'x'", ""),
+            "library {", UNARY("Loose", FAILING_ASSERT RETURN("a")),
+            UNARY("Tied", FAILING_ASSERT RETURN("a") "control_ret { key: 'c' value: 'check' }"),
+            UNARY("Self", INNER("again", "Self", "'a'", "") RETURN("again:r:0")), "}");
   tfrt_tensor *x = I32(SCALAR, 5);
   ASSERT_TENSOR(CALL(CUT(model, FEEDS("x"), FETCHES("pruned")), INPUTS(x))[0], x);
-  ASSERT_FAILS(TRY_CALL(CUT(model, FEEDS("x"), FETCHES("named")), INPUTS(x)), TFRT_INVALID_ARGUMENT, "'check'");
-  ASSERT_FAILS(TRY_CALL(CUT(model, FEEDS("x"), FETCHES("after")), INPUTS(x)), TFRT_INVALID_ARGUMENT, "'check'");
-  ASSERT_FAILS(TRY_CUT(model, FEEDS("x"), FETCHES("endless")), TFRT_FAILED_PRECONDITION, "function 'Self'");
+  ASSERT_FAILS(TRY_CALL(CUT(model, FEEDS("x"), FETCHES("named")), INPUTS(x)), TFRT_INVALID_ARGUMENT,
+               "'check'");
+  ASSERT_FAILS(TRY_CALL(CUT(model, FEEDS("x"), FETCHES("after")), INPUTS(x)), TFRT_INVALID_ARGUMENT,
+               "'check'");
+  ASSERT_FAILS(TRY_CUT(model, FEEDS("x"), FETCHES("endless")), TFRT_FAILED_PRECONDITION,
+               "function 'Self'");
 }
 END_TEST
 
 START_TEST(a_long_chain_is_ordered_without_recursion) {
   enum { LENGTH = 50000 };
   tfrt_text text = tfrt_text_make(test_memory());
-  for (int i = 0; i < LENGTH; i++) tfrt_text_format(&text, NODE("n%d", "Neg", "'n%d'", T_INT32), i, i + 1);
+  for (int i = 0; i < LENGTH; i++)
+    tfrt_text_format(&text, NODE("n%d", "Neg", "'n%d'", T_INT32), i, i + 1);
   tfrt_text_format(&text, NODE("n%d", "Const", "", INT32_VALUE("1")), LENGTH);
   tfrt_imported imported;
-  ASSERT_OK(tfrt_import_bytes(&(tfrt_import_options){test_memory()}, (tfrt_bytes){text.data, text.size}, &imported));
+  ASSERT_OK(tfrt_import_bytes(&(tfrt_import_options){test_memory()},
+                              (tfrt_bytes){text.data, text.size}, &imported));
   tfrt_op *function;
-  ASSERT_OK(tfrt_graph_extract(imported.graph, &(tfrt_subgraph){FETCHES("n0")}, "f", imported.module, &function));
+  ASSERT_OK(tfrt_graph_extract(imported.graph, &(tfrt_subgraph){FETCHES("n0")}, "f",
+                               imported.module, &function));
   size_t in_order = 0;
   TFRT_FOR_EACH_OP (op, tfrt_function_body(function)) {
     in_order += op->previous && tfrt_op_operand(op, 0) == op->previous->results;

@@ -28,21 +28,26 @@ static tfrt_tensor *tensor(const char *text) {
 #define SIZE(n) " tensor_shape { dim { size: " #n " } } "
 
 START_TEST(values_repeat_are_dropped_or_default_to_zero) {
-  ASSERT_TENSOR(tensor("dtype: DT_INT32" SIZE(7) "int_val: [1, -2]"), I32(DIMS(7), 1, -2, -2, -2, -2, -2, -2));
+  ASSERT_TENSOR(tensor("dtype: DT_INT32" SIZE(7) "int_val: [1, -2]"),
+                I32(DIMS(7), 1, -2, -2, -2, -2, -2, -2));
   ASSERT_TENSOR(tensor("dtype: DT_UINT8" SIZE(1) "int_val: 200 int_val: 3"), U8(DIMS(1), 200));
   ASSERT_TENSOR(tensor("dtype: DT_DOUBLE" SIZE(2)), F64(DIMS(2), 0, 0));
   ASSERT_TENSOR(tensor("dtype: DT_STRING" SIZE(2)), STRINGS(DIMS(2), "", ""));
-  ASSERT_TENSOR(tensor("dtype: DT_STRING" SIZE(3) "string_val: ['a', 'b']"), STRINGS(DIMS(3), "a", "b", "b"));
+  ASSERT_TENSOR(tensor("dtype: DT_STRING" SIZE(3) "string_val: ['a', 'b']"),
+                STRINGS(DIMS(3), "a", "b", "b"));
   ck_assert_uint_eq(*(uint16_t *)tensor("dtype: DT_BFLOAT16 half_val: 16256")->data, 16256);
 }
 END_TEST
 
 START_TEST(content_outranks_values_and_must_fit) {
   ASSERT_TENSOR(tensor("dtype: 3 int_val: 9 tensor_content: '\\001\\x02\\0\\0'"), I32(SCALAR, 513));
-  ASSERT_TENSOR(tensor("dtype: DT_STRING" SIZE(2) "tensor_content: '\\001\\002abc'"), STRINGS(DIMS(2), "a", "bc"));
+  ASSERT_TENSOR(tensor("dtype: DT_STRING" SIZE(2) "tensor_content: '\\001\\002abc'"),
+                STRINGS(DIMS(2), "a", "bc"));
   ASSERT_TENSOR(tensor("dtype: DT_BOOL tensor_content: '\\007'"), BOOLS(SCALAR, true));
-  ASSERT_FAILS(try_tensor("dtype: DT_FLOAT tensor_content: 'abc'"), TFRT_INVALID_ARGUMENT, "has 3 bytes; expected 4");
-  ASSERT_FAILS(try_tensor("dtype: DT_STRING tensor_content: '\\005ab'"), TFRT_INVALID_ARGUMENT, "cut off");
+  ASSERT_FAILS(try_tensor("dtype: DT_FLOAT tensor_content: 'abc'"), TFRT_INVALID_ARGUMENT,
+               "has 3 bytes; expected 4");
+  ASSERT_FAILS(try_tensor("dtype: DT_STRING tensor_content: '\\005ab'"), TFRT_INVALID_ARGUMENT,
+               "cut off");
 }
 END_TEST
 
@@ -55,17 +60,21 @@ START_TEST(impossible_tensors_are_refused_before_allocating) {
 END_TEST
 
 START_TEST(every_spelling_of_the_text_format_is_read) {
-  ASSERT_TENSOR(tensor("# note\r\ndtype: DT_FLOAT_REF;\r\ntensor_shape: < dim: [{size: 0x2}, {size: 02}] >,"
-                       "float_val: [1.5f, - 2e1, -Infinity, nan] other { a: 'x' b: [1, {}] [c.d] {} }"),
-                F32(DIMS(2, 2), 1.5F, -20, -INFINITY, NAN));
-  ASSERT_TENSOR(tensor("dtype: DT_BOOL" SIZE(4) "bool_val: [t, False, 1, false]"), BOOLS(DIMS(4), true, false, true, false));
-  ASSERT_TENSOR(tensor("dtype: DT_STRING string_val: 'a\\n\\'' \"\\u00e9#\\101\""), STRINGS(SCALAR, "a\n'\xC3\xA9#A"));
+  ASSERT_TENSOR(
+      tensor("# note\r\ndtype: DT_FLOAT_REF;\r\ntensor_shape: < dim: [{size: 0x2}, {size: 02}] >,"
+             "float_val: [1.5f, - 2e1, -Infinity, nan] other { a: 'x' b: [1, {}] [c.d] {} }"),
+      F32(DIMS(2, 2), 1.5F, -20, -INFINITY, NAN));
+  ASSERT_TENSOR(tensor("dtype: DT_BOOL" SIZE(4) "bool_val: [t, False, 1, false]"),
+                BOOLS(DIMS(4), true, false, true, false));
+  ASSERT_TENSOR(tensor("dtype: DT_STRING string_val: 'a\\n\\'' \"\\u00e9#\\101\""),
+                STRINGS(SCALAR, "a\n'\xC3\xA9#A"));
   ASSERT_TENSOR(tensor("dtype: DT_INT64 int64_val: -9223372036854775808"), I64(SCALAR, INT64_MIN));
 }
 END_TEST
 
 START_TEST(a_syntax_error_has_its_place) {
-  ASSERT_FAILS(try_tensor("dtype: DT_INT32\n  int_val: 3000000000"), TFRT_DATA_LOSS, "line 2, column 12");
+  ASSERT_FAILS(try_tensor("dtype: DT_INT32\n  int_val: 3000000000"), TFRT_DATA_LOSS,
+               "line 2, column 12");
   ASSERT_FAILS(try_tensor("dtype: DT_REAL"), TFRT_DATA_LOSS, "'dtype'");
   ASSERT_FAILS(try_tensor("tensor_shape { dim {"), TFRT_DATA_LOSS, "the text ends");
   ASSERT_FAILS(try_tensor("string_val: 'abc\n'"), TFRT_DATA_LOSS, "closing quote");
@@ -75,21 +84,24 @@ END_TEST
 
 START_TEST(a_node_has_its_attributes_without_hints) {
   tfrt_node_text node;
-  const char *text = "name: 'n' op: 'Op' attr { key: '_hint' value { i: 1 } } attr { key: 'k' value { i: 1 } }"
+  const char *text =
+      "name: 'n' op: 'Op' attr { key: '_hint' value { i: 1 } } attr { key: 'k' value { i: 1 } }"
       "attr { key: 'k' value { list { i: [4, 5] } } }"
       "attr { key: 'f' value { func { name: 'g' attr { key: 'T' value { type: DT_BOOL } } } } }";
   ASSERT_OK(tfrt_parse_node_text(new_module(), tfrt_bytes_of(text), &node));
   ck_assert_str_eq(node.op, "Op");
   ck_assert_ptr_null(tfrt_dict_find(node.attrs, "_hint"));
   ck_assert_int_eq(tfrt_dict_find(node.attrs, "k")->list.items[1].integer, 5);
-  ck_assert_int_eq(tfrt_dict_find(tfrt_dict_find(node.attrs, "f")->symbol.dict, "T")->type.dtype, TFRT_BOOL);
+  ck_assert_int_eq(tfrt_dict_find(tfrt_dict_find(node.attrs, "f")->symbol.dict, "T")->type.dtype,
+                   TFRT_BOOL);
 }
 END_TEST
 
 static tfrt_status try_nested(const char *opening, const char *closing, int depth) {
   tfrt_text text = tfrt_text_make(test_memory());
   for (int i = 0; i < 2 * depth; i++) tfrt_text_add(&text, i < depth ? opening : closing);
-  tfrt_status status = tfrt_parse_node_text(new_module(), (tfrt_bytes){text.data, text.size}, &(tfrt_node_text){0});
+  tfrt_status status =
+      tfrt_parse_node_text(new_module(), (tfrt_bytes){text.data, text.size}, &(tfrt_node_text){0});
   tfrt_text_deinit(&text);
   return status;
 }
@@ -97,7 +109,8 @@ static tfrt_status try_nested(const char *opening, const char *closing, int dept
 START_TEST(nesting_is_limited) {
   ASSERT_OK(try_nested("a {", "}", 100));
   ASSERT_FAILS(try_nested("a {", "}", 100000), TFRT_DATA_LOSS, "at most 100 nested");
-  ASSERT_FAILS(try_nested("attr { key: 'f' value { func {", "}}}", 20), TFRT_INVALID_ARGUMENT, "16 deep");
+  ASSERT_FAILS(try_nested("attr { key: 'f' value { func {", "}}}", 20), TFRT_INVALID_ARGUMENT,
+               "16 deep");
 }
 END_TEST
 

@@ -26,7 +26,8 @@ static const char *in_folder(const char *name) {
 }
 
 static void link_data(const char *target, const char *name) {
-  ck_assert_int_eq(symlink(tfrt_arena_format(arena(), TEST_DATA "/%s", target), in_folder(name)), 0);
+  ck_assert_int_eq(symlink(tfrt_arena_format(arena(), TEST_DATA "/%s", target), in_folder(name)),
+                   0);
 }
 
 START_TEST(variables_are_restored_and_keep_their_state) {
@@ -43,9 +44,14 @@ START_TEST(variables_are_restored_and_keep_their_state) {
 END_TEST
 
 START_TEST(assets_loops_and_captured_variables_load) {
-  ASSERT_TENSOR(CALL(test_signature(load("vocabulary", NULL), NULL), INPUTS(STRINGS(DIMS(2), "blue", "grey")))[0], I64(DIMS(2), 2, -1));
-  ASSERT_TENSOR(CALL(test_signature(load("loop", NULL), NULL), INPUTS(I64(SCALAR, 5)))[0], I64(SCALAR, 10));
-  ASSERT_TENSOR(CALL(test_signature(load("keras_captured", NULL), NULL), INPUTS(F32(DIMS(1, 2), 1, 10)))[0], F32(DIMS(1, 1), 33));
+  ASSERT_TENSOR(CALL(test_signature(load("vocabulary", NULL), NULL),
+                     INPUTS(STRINGS(DIMS(2), "blue", "grey")))[0],
+                I64(DIMS(2), 2, -1));
+  ASSERT_TENSOR(CALL(test_signature(load("loop", NULL), NULL), INPUTS(I64(SCALAR, 5)))[0],
+                I64(SCALAR, 10));
+  ASSERT_TENSOR(
+      CALL(test_signature(load("keras_captured", NULL), NULL), INPUTS(F32(DIMS(1, 2), 1, 10)))[0],
+      F32(DIMS(1, 1), 33));
 }
 END_TEST
 
@@ -56,7 +62,8 @@ START_TEST(a_tf1_model_has_defaults_an_init_op_and_partitions) {
   ASSERT_TENSOR(CALL(serve, INPUTS(NULL, F32(DIMS(1), 2)))[0], F32(DIMS(1), 7));
   ASSERT_TENSOR(CALL(test_signature(model, "count"))[0], I32(SCALAR, 11));
   ASSERT_TENSOR(CALL(test_signature(model, "count"))[0], I32(SCALAR, 12));
-  ASSERT_TENSOR(CALL(test_signature(model, "rows"), INPUTS(I32(DIMS(2), 4, 0)))[0], F32(DIMS(2, 2), 8, 9, 0, 1));
+  ASSERT_TENSOR(CALL(test_signature(model, "rows"), INPUTS(I32(DIMS(2), 4, 0)))[0],
+                F32(DIMS(2, 2), 8, 9, 0, 1));
 }
 END_TEST
 
@@ -65,13 +72,16 @@ START_TEST(a_sparse_tensor_is_three_ports) {
   ck_assert_str_eq(tfrt_signature_input(sparse, 0)->name, "x/dense_shape");
   ck_assert_int_eq(tfrt_signature_input(sparse, 1)->dtype, TFRT_INT64);
   ck_assert_str_eq(tfrt_signature_output(sparse, 2)->name, "y/values");
-  ASSERT_TENSOR(CALL(sparse, INPUTS(I64(DIMS(1), 9), I64(DIMS(1, 1), 3), F32(DIMS(1), 4)))[2], F32(DIMS(1), 8));
+  ASSERT_TENSOR(CALL(sparse, INPUTS(I64(DIMS(1), 9), I64(DIMS(1, 1), 3), F32(DIMS(1), 4)))[2],
+                F32(DIMS(1), 8));
 }
 END_TEST
 
 START_TEST(tags_match_as_a_set) {
-  ck_assert_str_eq(tfrt_signature_name(tfrt_model_signature(load("tf1", "other, serve"), 0)), "only");
-  ASSERT_FAILS(try_load(TEST_DATA "/tf1", "other"), TFRT_NOT_FOUND, "the model has 'serve', 'serve,other'");
+  ck_assert_str_eq(tfrt_signature_name(tfrt_model_signature(load("tf1", "other, serve"), 0)),
+                   "only");
+  ASSERT_FAILS(try_load(TEST_DATA "/tf1", "other"), TFRT_NOT_FOUND,
+               "the model has 'serve', 'serve,other'");
 }
 END_TEST
 
@@ -79,7 +89,8 @@ START_TEST(the_highest_version_is_meant) {
   link_data("mlp", "9");
   link_data("loop", "0010");
   link_data("mlp", "11.old");
-  ASSERT_TENSOR(CALL(test_signature(load(test_folder(), NULL), NULL), INPUTS(I64(SCALAR, 3)))[0], I64(SCALAR, 3));
+  ASSERT_TENSOR(CALL(test_signature(load(test_folder(), NULL), NULL), INPUTS(I64(SCALAR, 3)))[0],
+                I64(SCALAR, 3));
   ck_assert_int_eq(mkdir(in_folder("11"), 0700), 0);
   ASSERT_FAILS(try_load(test_folder(), NULL), TFRT_NOT_FOUND, "/11' holds no saved_model.pb");
 }
@@ -89,17 +100,23 @@ START_TEST(files_may_be_links_but_not_missing) {
   link_data("half_plus_two/saved_model.pb", "saved_model.pb");
   ASSERT_FAILS(try_load(test_folder(), NULL), TFRT_NOT_FOUND, "variables/variables.index");
   link_data("half_plus_two/variables", "variables");
-  ASSERT_TENSOR(CALL(test_signature(load(in_folder("saved_model.pb"), NULL), NULL), INPUTS(F32(DIMS(1), 3)))[0], F32(DIMS(1), 3.5F));
+  ASSERT_TENSOR(CALL(test_signature(load(in_folder("saved_model.pb"), NULL), NULL),
+                     INPUTS(F32(DIMS(1), 3)))[0],
+                F32(DIMS(1), 3.5F));
 }
 END_TEST
 
-#define SIGNATURE(name, tensor) \
-  "signature_def { key: '" name "' value { outputs { key: 'y' value { name: '" tensor "' } } } }\r\n"
+#define SIGNATURE(name, tensor)                                                       \
+  "signature_def { key: '" name "' value { outputs { key: 'y' value { name: '" tensor \
+  "' } } } }\r\n"
 
 static const char *write_text_model(const char *rest) {
-  const char *text = tfrt_arena_format(arena(),
-      "\xEF\xBB\xBF# By hand\r\nmeta_graphs { meta_info_def { tags: 'serve' }\r\ngraph_def {"
-      NODE("c", "Const", "", INT32_VALUE("4")) PLACEHOLDER("path", "DT_STRING") "}" SIGNATURE("good", "c:0") "%s }", rest);
+  const char *text = tfrt_arena_format(
+      arena(),
+      "\xEF\xBB\xBF# By hand\r\nmeta_graphs { meta_info_def { tags: 'serve' }\r\ngraph_def {" NODE(
+          "c", "Const", "", INT32_VALUE("4"))
+          PLACEHOLDER("path", "DT_STRING") "}" SIGNATURE("good", "c:0") "%s }",
+      rest);
   test_write_file("saved_model.pbtxt", text, strlen(text));
   return test_folder();
 }
@@ -115,10 +132,13 @@ END_TEST
 
 START_TEST(an_asset_outside_the_folder_is_refused) {
   ASSERT_OK(try_load(write_text_model("asset_file_def {" ASSET("a..b/..c") "}"), NULL));
-  ASSERT_FAILS(try_load(write_text_model("asset_file_def {" ASSET("a/../../b") "}"), NULL), TFRT_PERMISSION_DENIED, "'a/../../b'");
-  const char *collection = "collection_def { key: 'saved_model_assets' value { any_list { value {"
-                           "[type.googleapis.com/tensorflow.AssetFileDef] {" ASSET("/b") "} } } } }";
-  ASSERT_FAILS(try_load(write_text_model(collection), NULL), TFRT_PERMISSION_DENIED, "saved_model.pbtxt");
+  ASSERT_FAILS(try_load(write_text_model("asset_file_def {" ASSET("a/../../b") "}"), NULL),
+               TFRT_PERMISSION_DENIED, "'a/../../b'");
+  const char *collection =
+      "collection_def { key: 'saved_model_assets' value { any_list { value {"
+      "[type.googleapis.com/tensorflow.AssetFileDef] {" ASSET("/b") "} } } } }";
+  ASSERT_FAILS(try_load(write_text_model(collection), NULL), TFRT_PERMISSION_DENIED,
+               "saved_model.pbtxt");
 }
 END_TEST
 
@@ -126,10 +146,15 @@ START_TEST(other_files_are_named_for_what_they_are) {
   static const struct {
     const char *name, *contents, *message;
   } files[] = {
-      {"m.keras", "PK\3\4", "Keras archive"}, {"m.zip", "PK\3\4", "zip archive"},
-      {"m.h5", "\x89HDF\r\n\x1A\n", "model.export"}, {"m.tflite", "....TFL3", "TensorFlow Lite"},
-      {"m.onnx", "\x08\x07\x12", "ONNX"}, {"m.mlirbc", "ML\xEFR", "MLIR bytecode"},
-      {"model.json", "\n{\"format\": 1}", "JSON"}, {"m.pbtxt", "\xFF\xFEn", "UTF-16"}, {"m.pb", "", "empty"},
+      {"m.keras", "PK\3\4", "Keras archive"},
+      {"m.zip", "PK\3\4", "zip archive"},
+      {"m.h5", "\x89HDF\r\n\x1A\n", "model.export"},
+      {"m.tflite", "....TFL3", "TensorFlow Lite"},
+      {"m.onnx", "\x08\x07\x12", "ONNX"},
+      {"m.mlirbc", "ML\xEFR", "MLIR bytecode"},
+      {"model.json", "\n{\"format\": 1}", "JSON"},
+      {"m.pbtxt", "\xFF\xFEn", "UTF-16"},
+      {"m.pb", "", "empty"},
   };
   for (size_t i = 0; i < TFRT_COUNT_OF(files); i++) {
     const char *path = test_write_file(files[i].name, files[i].contents, strlen(files[i].contents));
@@ -140,8 +165,10 @@ START_TEST(other_files_are_named_for_what_they_are) {
   test_write_file("saved_model.pb", "version https://git-lfs.", 24);
   ASSERT_FAILS(try_load(test_folder(), NULL), TFRT_DATA_LOSS, "Git LFS pointer");
   ASSERT_FAILS(try_load(TEST_DATA "/checkpoint", NULL), TFRT_NOT_FOUND, "a checkpoint");
-  ASSERT_FAILS(try_load(TEST_DATA "/checkpoint/weights", NULL), TFRT_INVALID_ARGUMENT, "a checkpoint");
-  ASSERT_FAILS(try_load(TEST_DATA "/checkpoint/weights.index", NULL), TFRT_INVALID_ARGUMENT, "a checkpoint");
+  ASSERT_FAILS(try_load(TEST_DATA "/checkpoint/weights", NULL), TFRT_INVALID_ARGUMENT,
+               "a checkpoint");
+  ASSERT_FAILS(try_load(TEST_DATA "/checkpoint/weights.index", NULL), TFRT_INVALID_ARGUMENT,
+               "a checkpoint");
 }
 END_TEST
 

@@ -30,7 +30,8 @@ static tfrt_op *make_op(const char *name, const tfrt_dtype *inputs, size_t input
   ASSERT_OK(tfrt_op_create(module, &spec, &op));
   for (size_t i = 0; i < input_count; i++) {
     tfrt_value *value;
-    ASSERT_OK(tfrt_block_add_argument(module, &module->body, tfrt_unranked_type(inputs[i]), &value));
+    ASSERT_OK(
+        tfrt_block_add_argument(module, &module->body, tfrt_unranked_type(inputs[i]), &value));
     tfrt_op_set_operand(op, i, value);
   }
   for (size_t i = 0; i < output_count; i++) op->results[i].type = tfrt_unranked_type(outputs[i]);
@@ -58,8 +59,10 @@ END_TEST
 
 START_TEST(defaults_keep_their_values) {
   tfrt_module *module = new_module();
-  ck_assert_float_eq((float)tfrt_op_def_attr(find(module, "LeakyRelu"), NO_ATTRS, "alpha")->real, 0.2F);
-  ck_assert_str_eq(tfrt_op_def_attr(find(module, "StringFormat"), NO_ATTRS, "template")->string.data, "%s");
+  ck_assert_float_eq((float)tfrt_op_def_attr(find(module, "LeakyRelu"), NO_ATTRS, "alpha")->real,
+                     0.2F);
+  ck_assert_str_eq(
+      tfrt_op_def_attr(find(module, "StringFormat"), NO_ATTRS, "template")->string.data, "%s");
   ck_assert_uint_eq(tfrt_op_def_attr(find(module, "Conv2D"), NO_ATTRS, "dilations")->list.count, 4);
   ck_assert_int_eq(tfrt_op_def_attr(find(module, "Placeholder"), NO_ATTRS, "shape")->type.rank, -1);
   ck_assert_ptr_null(tfrt_op_def_attr(find(module, "Conv2D"), NO_ATTRS, "padding"));
@@ -90,7 +93,8 @@ START_TEST(result_types_follow_from_attributes) {
   tfrt_type *types;
   size_t count;
   ASSERT_OK(tfrt_op_def_result_types(module, find(module, "Unpack"),
-                                     DICT(INT_ATTR("num", 3), DTYPE_ATTR("T", TFRT_INT8)), &types, &count));
+                                     DICT(INT_ATTR("num", 3), DTYPE_ATTR("T", TFRT_INT8)), &types,
+                                     &count));
   ck_assert(count == 3 && types[2].dtype == TFRT_INT8);
   ASSERT_OK(tfrt_op_def_result_types(module, find(module, "VariableV2"),
                                      DICT(DTYPE_ATTR("dtype", TFRT_INT8)), &types, &count));
@@ -104,16 +108,21 @@ START_TEST(result_types_follow_from_attributes) {
 END_TEST
 
 START_TEST(verifying_refuses_what_kernels_could_not_trust) {
-  ASSERT_FAILS(tfrt_op_verify(make_op("tf.AddV2", DTYPES(TFRT_INT32), DTYPES(TFRT_INT32), NO_ATTRS)),
-               TFRT_INVALID_ARGUMENT, "has 1 inputs; expected 2");
-  ASSERT_FAILS(tfrt_op_verify(make_op("tf.AddV2", DTYPES(TFRT_INT32, TFRT_INT64), DTYPES(TFRT_INT32), NO_ATTRS)),
+  ASSERT_FAILS(
+      tfrt_op_verify(make_op("tf.AddV2", DTYPES(TFRT_INT32), DTYPES(TFRT_INT32), NO_ATTRS)),
+      TFRT_INVALID_ARGUMENT, "has 1 inputs; expected 2");
+  ASSERT_FAILS(tfrt_op_verify(make_op("tf.AddV2", DTYPES(TFRT_INT32, TFRT_INT64),
+                                      DTYPES(TFRT_INT32), NO_ATTRS)),
                TFRT_INVALID_ARGUMENT, "is int64; expected int32");
-  ASSERT_FAILS(tfrt_op_verify(make_op("tf.Sum", DTYPES(TFRT_INT32, TFRT_FLOAT32), DTYPES(TFRT_INT32), NO_ATTRS)),
+  ASSERT_FAILS(tfrt_op_verify(make_op("tf.Sum", DTYPES(TFRT_INT32, TFRT_FLOAT32),
+                                      DTYPES(TFRT_INT32), NO_ATTRS)),
                TFRT_INVALID_ARGUMENT, "'Tidx' of Sum cannot be float32");
   ASSERT_FAILS(tfrt_op_verify(make_op("tf.AddN", NULL, 0, DTYPES(TFRT_INT32), NO_ATTRS)),
                TFRT_INVALID_ARGUMENT, "expected 1 or more");
-  ASSERT_OK(tfrt_op_verify(make_op("tf.Assign", DTYPES(TFRT_RESOURCE, TFRT_INT32), DTYPES(TFRT_RESOURCE), NO_ATTRS)));
-  ASSERT_OK(tfrt_op_verify(make_op("tf.AddV2", DTYPES(TFRT_NO_DTYPE, TFRT_INT32), DTYPES(TFRT_NO_DTYPE), NO_ATTRS)));
+  ASSERT_OK(tfrt_op_verify(
+      make_op("tf.Assign", DTYPES(TFRT_RESOURCE, TFRT_INT32), DTYPES(TFRT_RESOURCE), NO_ATTRS)));
+  ASSERT_OK(tfrt_op_verify(
+      make_op("tf.AddV2", DTYPES(TFRT_NO_DTYPE, TFRT_INT32), DTYPES(TFRT_NO_DTYPE), NO_ATTRS)));
 }
 END_TEST
 

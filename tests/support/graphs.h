@@ -21,8 +21,9 @@
 #define FETCHES(...) NAMES(fetches, fetch_count, __VA_ARGS__)
 #define TARGETS(...) NAMES(targets, target_count, __VA_ARGS__)
 
-/* Loads a GraphDef from text, in a runtime without workers. */
-tfrt_model *test_graph(const char *text);
+/* Loads a GraphDef from pieces of text, in a runtime without workers. */
+#define GRAPH(...) test_graph(TEST_ARRAY(test_string, __VA_ARGS__))
+tfrt_model *test_graph(const test_string *pieces, size_t count);
 
 tfrt_status test_try_cut(tfrt_model *model, tfrt_subgraph subgraph);
 const tfrt_signature *test_cut(tfrt_model *model, tfrt_subgraph subgraph);
