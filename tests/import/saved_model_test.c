@@ -149,7 +149,7 @@ START_TEST(other_files_are_named_for_what_they_are) {
       {"m.keras", "PK\3\4", "Keras archive"},
       {"m.zip", "PK\3\4", "zip archive"},
       {"m.h5", "\x89HDF\r\n\x1A\n", "model.export"},
-      {"m.tflite", "....TFL3", "TensorFlow Lite"},
+
       {"m.onnx", "\x08\x07\x12", "ONNX"},
       {"m.mlirbc", "ML\xEFR", "MLIR bytecode"},
       {"model.json", "\n{\"format\": 1}", "JSON"},
@@ -161,6 +161,8 @@ START_TEST(other_files_are_named_for_what_they_are) {
     ASSERT_FAILS(try_load(path, NULL), TFRT_INVALID_ARGUMENT, files[i].message);
     ASSERT_FAILS(try_load(path, NULL), TFRT_INVALID_ARGUMENT, files[i].name);
   }
+  ASSERT_FAILS(try_load(test_write_file("m.tflite", "\x1C\0\0\0TFL3", 8), NULL),
+               TFRT_INVALID_ARGUMENT, "TensorFlow Lite");
   ASSERT_FAILS(try_load(test_folder(), NULL), TFRT_NOT_FOUND, "m.h5' meant?");
   test_write_file("saved_model.pb", "version https://git-lfs.", 24);
   ASSERT_FAILS(try_load(test_folder(), NULL), TFRT_DATA_LOSS, "Git LFS pointer");
