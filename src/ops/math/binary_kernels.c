@@ -10,6 +10,7 @@ typedef struct {
 typedef struct {
   tfrt_binary binary;
   tfrt_code failure;
+  bool is_plain;         /* Its loop needs neither a check nor widening. */
   bool tolerates_shapes; /* Shapes that do not broadcast are just unequal. */
 } binary_kernel;
 
@@ -24,6 +25,7 @@ static tfrt_status binary_prepare(tfrt_node *node, void *state) {
                "the result for %s is %s, not %s", tfrt_dtype_name(binary->dtype),
                tfrt_dtype_name(binary->result), tfrt_dtype_name(declared));
   kernel->failure = config->failure;
+  kernel->is_plain = !binary->can_fail && binary->working == binary->dtype;
   kernel->tolerates_shapes =
       (config->op == TFRT_BINARY_EQUAL || config->op == TFRT_BINARY_NOT_EQUAL) &&
       !tfrt_node_bool(node, "incompatible_shape_error");
@@ -68,28 +70,48 @@ static __attribute__((noinline)) tfrt_status run_any_shapes(const binary_kernel 
   return NULL;
 }
 
+static __attribute__((noinline)) tfrt_status run_into_new(const binary_kernel *kernel,
+                                                          tfrt_context *context,
+                                                          const tfrt_tensor *a,
+                                                          const tfrt_tensor *b,
+                                                          tfrt_repeat repeat) {
+  const tfrt_tensor *model = repeat == TFRT_REPEAT_A ? b : a;
+  const void *a_data = a->data, *b_data = b->data;
+  size_t count = (size_t)model->count;
+  tfrt_tensor *output;
+  TFRT_TRY(tfrt_output(context, 0, kernel->binary.result, model->rank, model->dims, &output));
+  kernel->binary.loop(count, a_data, b_data, output->data, repeat);
+  return NULL;
+}
+
 /* Small operands of one shape, or with a single element in one, need no broadcasting. */
 static tfrt_status binary_run(const void *state, tfrt_context *context) {
   const binary_kernel *kernel = state;
-  const tfrt_tensor *a = tfrt_input(context, 0), *b = tfrt_input(context, 1);
+  tfrt_operands operands = tfrt_operands_of(context, 2);
+  tfrt_tensor *a = tfrt_operand(operands, 0), *b = tfrt_operand(operands, 1);
   tfrt_repeat repeat = TFRT_REPEAT_NONE;
-  size_t model = 0;
+  size_t count = (size_t)a->count;
   if (b->count == 1 && b->rank <= a->rank) {
     repeat = TFRT_REPEAT_B;
-  } else if (a->count == 1 && a->rank <= b->rank) {
+  } else if (count == 1 && a->rank <= b->rank) {
     repeat = TFRT_REPEAT_A;
-    model = 1;
-  } else if (tfrt_tensor_same_shape(a, b)) {
-    model = !tfrt_input_is_last_use(context, 0);
-  } else {
+    count = (size_t)b->count;
+  } else if (!tfrt_tensor_same_shape(a, b)) {
     return run_any_shapes(kernel, context);
   }
-  size_t count = (size_t)(model ? b : a)->count;
-  if (TFRT_UNLIKELY(count > TFRT_ELEMENTWISE_BLOCK)) return run_any_shapes(kernel, context);
-  if (TFRT_UNLIKELY(kernel->binary.can_fail) && count) TFRT_TRY(check_operand(kernel, b));
-  tfrt_tensor *output;
-  TFRT_TRY(tfrt_output_shaped_like(context, model, kernel->binary.result, &output));
-  tfrt_binary_apply(&kernel->binary, count, a->data, b->data, output->data, repeat);
+  if (TFRT_UNLIKELY(count > TFRT_ELEMENTWISE_BLOCK || !kernel->is_plain))
+    return run_any_shapes(kernel, context);
+  if (kernel->binary.result != kernel->binary.dtype)
+    return run_into_new(kernel, context, a, b, repeat);
+  void *a_data = a->data, *b_data = b->data, *output;
+  if (repeat != TFRT_REPEAT_A && tfrt_try_overwrite(context, operands, 0, a, 0)) {
+    output = a_data;
+  } else if (repeat != TFRT_REPEAT_B && tfrt_try_overwrite(context, operands, 1, b, 0)) {
+    output = b_data;
+  } else {
+    return run_into_new(kernel, context, a, b, repeat);
+  }
+  kernel->binary.loop(count, a_data, b_data, output, repeat);
   return NULL;
 }
 

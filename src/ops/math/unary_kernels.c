@@ -26,18 +26,27 @@ static void apply(const void *argument, size_t first, size_t count) {
                    job->output + first * tfrt_element_size(job->unary->result));
 }
 
-static tfrt_status unary_run(const void *state, tfrt_context *context) {
-  const tfrt_unary *unary = state;
+static __attribute__((noinline)) tfrt_status run_any_tensor(const tfrt_unary *unary,
+                                                            tfrt_context *context) {
   const tfrt_tensor *x = tfrt_input(context, 0);
   tfrt_tensor *y;
   TFRT_TRY(tfrt_output_shaped_like(context, 0, unary->result, &y));
+  tfrt_for_elements(context, (size_t)x->count, unary->element_ns, apply,
+                    &(unary_job){unary, x->data, y->data});
+  return NULL;
+}
+
+static tfrt_status unary_run(const void *state, tfrt_context *context) {
+  const tfrt_unary *unary = state;
+  tfrt_operands operands = tfrt_operands_of(context, 1);
+  tfrt_tensor *x = tfrt_operand(operands, 0);
   size_t count = (size_t)x->count;
-  if (TFRT_LIKELY(count <= TFRT_ELEMENTWISE_BLOCK)) {
-    tfrt_unary_apply(unary, count, x->data, y->data);
-  } else {
-    tfrt_elements_in_parallel(context, count, unary->element_ns, apply,
-                              &(unary_job){unary, x->data, y->data});
+  void *data = x->data;
+  if (count > TFRT_ELEMENTWISE_BLOCK || unary->result != unary->dtype ||
+      !tfrt_try_overwrite(context, operands, 0, x, 0)) {
+    return run_any_tensor(unary, context);
   }
+  tfrt_unary_apply(unary, count, data, data);
   return NULL;
 }
 

@@ -4,6 +4,8 @@
 #include "ops/simd/vector_math.h"
 #include "ops/simd/vector_ops.h"
 
+_Static_assert(TFRT_VECTOR_SLICES == 2, "run knows a first and a second slice");
+
 static TFRT_ALWAYS_INLINE void load_slice(tfrt_vector_port from, size_t slice, float *slot) {
   size_t first = slice * LANES;
   if (from.count >= first + LANES) {
@@ -31,12 +33,19 @@ static void preload(const tfrt_vector_machine *machine, size_t slot, tfrt_vector
 }
 
 #define SLOT(field) (slots + (size_t)next->field * LANES)
-#define DISPATCH goto *handlers[next->opcode];
-/* Storing every result is cheaper than asking whether it is needed. */
-#define FINISH(expression)        \
-  last = expression;              \
-  vf32_store(SLOT(result), last); \
-  next++;                         \
+/* The empty statement differs each time, which stops the compiler from merging the jumps. */
+#define DISPATCH                                             \
+  {                                                          \
+    const void *handler = handlers[next->opcode];            \
+    __asm__ volatile("" : "+r"(handler) : "i"(__COUNTER__)); \
+    goto *handler;                                           \
+  }
+#define FINISH(expression)                                          \
+  last = expression;                                                \
+  if (next->scale != TFRT_NO_SLOT) last *= vf32_load(SLOT(scale));  \
+  if (next->shift != TFRT_NO_SLOT) last += vf32_load(SLOT(shift));  \
+  if (next->result != TFRT_NO_SLOT) vf32_store(SLOT(result), last); \
+  next++;                                                           \
   DISPATCH
 
 #define UNARY_HANDLER(name, expression) \
@@ -62,12 +71,18 @@ static void preload(const tfrt_vector_machine *machine, size_t slot, tfrt_vector
                           &&a_with_last_##name,                                    \
                       [TFRT_BINARY_OPCODE(TFRT_BINARY_##name, TFRT_A_WITH_B)] = &&a_with_b_##name,
 
-static void interpret(const tfrt_vector_instruction *next, float *slots) {
+/* All inputs are read before any output is written. */
+static void run(const tfrt_vector_machine *machine) {
   static const void *const handlers[] = {[TFRT_OPCODE_STOP] = &&stop,
                                          [TFRT_OPCODE_LOAD_A] = &&load_a,
                                          TFRT_VECTOR_UNARY_OPS(UNARY_ENTRY)
                                              TFRT_VECTOR_BINARY_OPS(BINARY_ENTRIES)};
+  const tfrt_vector_instruction *next = machine->code;
+  const tfrt_vector_port *ports = machine->ports;
+  size_t inputs = machine->input_count;
+  float *slots = machine->slots;
   vf32 last = {0};
+  for (size_t i = 0; i < inputs; i++) load_slice(ports[i], 0, slots + i * LANES);
   DISPATCH
   TFRT_VECTOR_UNARY_OPS(UNARY_HANDLER)
   TFRT_VECTOR_BINARY_OPS(BINARY_HANDLERS)
@@ -75,31 +90,18 @@ load_a:
   last = vf32_load(SLOT(a));
   next++;
   DISPATCH
-stop:;
-}
-
-/* All inputs are read before any output is written. */
-static TFRT_ALWAYS_INLINE void run_slices(const tfrt_vector_machine *machine, size_t slices) {
-  const tfrt_vector_port *ports = machine->ports;
-  size_t inputs = machine->input_count, end = inputs + machine->output_count;
-  size_t stride = machine->slot_count * LANES;
-  float *slots = machine->slots;
-  for (size_t slice = 0; slice < slices; slice++) {
-    for (size_t i = 0; i < inputs; i++)
-      load_slice(ports[i], slice, slots + slice * stride + i * LANES);
-    interpret(machine->code, slots + slice * stride);
+stop:
+  if (TFRT_UNLIKELY(machine->slices > 1) && slots == machine->slots) {
+    slots += machine->slot_count * LANES;
+    for (size_t i = 0; i < inputs; i++) load_slice(ports[i], 1, slots + i * LANES);
+    next = machine->code;
+    DISPATCH
   }
-  for (size_t slice = 0; slice < slices; slice++) {
-    for (size_t i = inputs; i < end; i++)
-      store_slice(slots + slice * stride + i * LANES, slice, ports[i]);
-  }
-}
-
-static void run(const tfrt_vector_machine *machine) {
-  if (TFRT_LIKELY(machine->slices == 1)) {
-    run_slices(machine, 1);
-  } else {
-    run_slices(machine, machine->slices);
+  const float *first_slots = machine->slots;
+  for (size_t i = inputs, end = inputs + machine->output_count; i < end; i++) {
+    tfrt_vector_port output = ports[i];
+    store_slice(first_slots + i * LANES, 0, output);
+    store_slice(slots + i * LANES, 1, output);
   }
 }
 

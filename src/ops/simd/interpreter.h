@@ -24,10 +24,15 @@ enum { TFRT_OPCODE_STOP, TFRT_OPCODE_LOAD_A, TFRT_FIRST_UNARY_OPCODE };
 #define TFRT_BINARY_OPCODE(op, form) \
   (TFRT_UNARY_OPCODE(TFRT_UNARY_OP_COUNT) + (op)*TFRT_OPERAND_FORMS + (form))
 
+/* Jumping to a handler costs more than most ops do, so an instruction also takes in a product and a
+ * sum that follow its op. Each is rounded by itself. */
 typedef struct {
   uint16_t opcode;
-  uint16_t a, b, result; /* Slots. */
+  uint16_t a, b;                 /* Slots. */
+  uint16_t scale, shift, result; /* Slots too, or TFRT_NO_SLOT. */
 } tfrt_vector_instruction;
+
+enum { TFRT_NO_SLOT = UINT16_MAX };
 
 /* Elements outside the slots. `count` is not 0. */
 typedef struct {

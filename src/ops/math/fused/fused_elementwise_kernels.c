@@ -1,5 +1,5 @@
 /* The kernel of "fused.elementwise": checks its layout, makes the outputs, and runs the steps. */
-#include "ops/kernel_def.h"
+#include "ops/math/elementwise.h"
 #include "ops/math/fused/layout.h"
 
 enum {
@@ -75,8 +75,9 @@ static void run_blocks(void *argument, size_t begin, size_t end, size_t particip
   }
 }
 
-static tfrt_status run_stages(const tfrt_fused_program *program, const tfrt_fused_layout *layout,
-                              tfrt_context *context) {
+static __attribute__((noinline)) tfrt_status run_stages(const tfrt_fused_program *program,
+                                                        const tfrt_fused_layout *layout,
+                                                        tfrt_context *context) {
   for (size_t i = 0; i < layout->carried_count; i++) {
     tfrt_vector_port *port = &layout->ports[layout->carried[i]];
     TFRT_TRY(TFRT_SCRATCH(context, port->data, port->count));
@@ -95,23 +96,49 @@ static tfrt_status run_stages(const tfrt_fused_program *program, const tfrt_fuse
   return NULL;
 }
 
+/* Points the ports at the inputs, unless the layout is for other shapes. */
+static TFRT_ALWAYS_INLINE bool connect_inputs(const tfrt_fused_layout *layout,
+                                              tfrt_operands operands, size_t inputs) {
+  if (!layout->is_reusable) return false;
+  tfrt_fused_shape *const *shapes = layout->shapes;
+  tfrt_vector_port *ports = layout->ports;
+  for (size_t i = 0; i < inputs; i++) {
+    const tfrt_tensor *input = tfrt_operand(operands, i);
+    if (!tfrt_dims_equal(input->rank, input->dims, shapes[i]->rank, shapes[i]->dims)) return false;
+    ports[i].data = input->data;
+  }
+  return true;
+}
+
+static __attribute__((noinline)) tfrt_status connect_new_output(const tfrt_fused_layout *layout,
+                                                                tfrt_context *context,
+                                                                size_t output) {
+  size_t value = layout->machine.input_count + output;
+  const tfrt_fused_shape *shape = layout->shapes[value];
+  tfrt_vector_port *port = &layout->ports[value];
+  tfrt_tensor *tensor;
+  TFRT_TRY(tfrt_output(context, output, TFRT_FLOAT32, shape->rank, shape->dims, &tensor));
+  port->data = tensor->data;
+  return NULL;
+}
+
 static tfrt_status fused_run(const void *state, tfrt_context *context) {
   const tfrt_fused_program *program = state;
   const tfrt_fused_layout *layout = tfrt_shape_cache(context);
-  if (TFRT_UNLIKELY(!tfrt_fused_layout_fits(layout, context))) {
+  size_t inputs = program->input_count, outputs = program->output_count;
+  tfrt_operands operands = tfrt_operands_of(context, inputs);
+  if (TFRT_UNLIKELY(!connect_inputs(layout, operands, inputs))) {
     TFRT_TRY(tfrt_fused_lay_out(program, context));
   }
-  tfrt_vector_port *ports = layout->ports;
-  size_t inputs = program->input_count;
-  for (size_t i = 0; i < inputs; i++) ports[i].data = tfrt_input(context, i)->data;
-  for (size_t i = 0; i < program->output_count; i++) {
-    uint32_t donor = layout->donors[i];
-    const tfrt_fused_shape *shape = layout->shapes[inputs + i];
-    tfrt_tensor *output;
-    TFRT_TRY(donor == TFRT_NO_DONOR
-                 ? tfrt_output(context, i, TFRT_FLOAT32, shape->rank, shape->dims, &output)
-                 : tfrt_output_like(context, i, donor, &output));
-    ports[inputs + i].data = output->data;
+  tfrt_vector_port *output_ports = layout->ports + inputs;
+  const uint32_t *donors = layout->donors;
+  for (size_t i = 0; i < outputs; i++) {
+    tfrt_tensor *donor = donors[i] == TFRT_NO_DONOR ? NULL : tfrt_operand(operands, donors[i]);
+    if (donor && tfrt_try_overwrite(context, operands, donors[i], donor, i)) {
+      output_ports[i].data = donor->data;
+    } else {
+      TFRT_TRY(connect_new_output(layout, context, i));
+    }
   }
   if (!layout->is_interpreted) return run_stages(program, layout, context);
   program->interpreter->run(&layout->machine);

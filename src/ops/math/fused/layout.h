@@ -63,17 +63,7 @@ typedef struct {
 /* The bytes of shape cache that hold the layouts of ordinary shapes. */
 size_t tfrt_fused_cache_size(const tfrt_fused_program *program);
 
-/* Writes the layout for the inputs at hand at the start of the shape cache. What does not fit there
- * goes to scratch memory. Fails, naming the source node, if the shapes do not suit a step. */
+/* Writes the layout for the inputs at hand, with their ports set, at the start of the shape cache.
+ * What does not fit there goes to scratch memory. Fails, naming the source node, if the shapes do
+ * not suit a step. */
 tfrt_status tfrt_fused_lay_out(const tfrt_fused_program *program, tfrt_context *context);
-
-static inline bool tfrt_fused_layout_fits(const tfrt_fused_layout *layout,
-                                          const tfrt_context *context) {
-  if (!layout->is_reusable) return false;
-  for (size_t i = 0; i < tfrt_input_count(context); i++) {
-    const tfrt_tensor *input = tfrt_input(context, i);
-    const tfrt_fused_shape *shape = layout->shapes[i];
-    if (!tfrt_dims_equal(input->rank, input->dims, shape->rank, shape->dims)) return false;
-  }
-  return true;
-}

@@ -23,6 +23,7 @@ typedef struct {
   size_t leaf_count;
   const tfrt_attr *origins;
   tfrt_ints results;
+  size_t *last_use; /* For each value in the program, a step. */
 } builder;
 
 static tfrt_status read_leaves(tfrt_fused_program *program, tfrt_node *node) {
@@ -125,9 +126,9 @@ static tfrt_status order_steps(builder *self, tfrt_arena *arena) {
 static tfrt_status assign_slots(builder *self, tfrt_arena *arena) {
   tfrt_fused_program *program = self->program;
   size_t first_temporary = tfrt_fused_first_temporary(program), free_count = 0;
-  size_t *last_use;
   uint16_t *free_slots;
-  TFRT_TRY(TFRT_ARENA_NEW(self->scratch, last_use, program->value_count));
+  TFRT_TRY(TFRT_ARENA_NEW(self->scratch, self->last_use, program->value_count));
+  size_t *last_use = self->last_use;
   TFRT_TRY(TFRT_ARENA_NEW(self->scratch, free_slots, program->value_count));
   TFRT_TRY(TFRT_ARENA_NEW(arena, program->slots, program->value_count));
   for (size_t i = 0; i < program->step_count; i++) {
@@ -150,7 +151,26 @@ static tfrt_status assign_slots(builder *self, tfrt_arena *arena) {
   return NULL;
 }
 
-static tfrt_status write_code(tfrt_fused_program *program, tfrt_arena *arena) {
+/* Whether the result of the step before `at` can stay in the register, with no slot. */
+static bool serves_only_next(const builder *self, size_t at) {
+  const tfrt_fused_step *step = &self->program->steps[at];
+  uint32_t last = step[-1].result;
+  return last >= tfrt_fused_first_temporary(self->program) && self->last_use[last] == at &&
+         (step->rule == TFRT_RULE_UNARY || step->a != step->b);
+}
+
+/* If step `*at` applies `op` to such a result, passes it and returns its other operand's slot. */
+static uint16_t take_in(const builder *self, size_t *at, tfrt_binary_op op) {
+  const tfrt_fused_step *step = &self->program->steps[*at];
+  if (!serves_only_next(self, *at) || step->rule == TFRT_RULE_UNARY || step->op != op) {
+    return TFRT_NO_SLOT;
+  }
+  ++*at;
+  return self->program->slots[step->a == step[-1].result ? step->b : step->a];
+}
+
+static tfrt_status write_code(const builder *self, tfrt_arena *arena) {
+  tfrt_fused_program *program = self->program;
   for (size_t i = 0; i < program->constant_count; i++) {
     size_t count = (size_t)program->constants[i]->count;
     if (!count || count > TFRT_VECTOR_SLICES * program->interpreter->lanes) return NULL;
@@ -158,8 +178,8 @@ static tfrt_status write_code(tfrt_fused_program *program, tfrt_arena *arena) {
   TFRT_TRY(TFRT_ARENA_NEW(arena, program->code, 2 * program->step_count + 1));
   tfrt_vector_instruction *next = program->code;
   uint32_t last = UINT32_MAX;
-  for (size_t i = 0; i < program->step_count; i++) {
-    const tfrt_fused_step *step = &program->steps[i];
+  for (size_t at = 0; at < program->step_count; next++) {
+    const tfrt_fused_step *step = &program->steps[at++];
     uint16_t a = program->slots[step->a], b = program->slots[step->b];
     tfrt_operand_form form = step->a == last   ? TFRT_LAST_WITH_B
                              : step->b == last ? TFRT_A_WITH_LAST
@@ -167,8 +187,11 @@ static tfrt_status write_code(tfrt_fused_program *program, tfrt_arena *arena) {
     bool is_unary = step->rule == TFRT_RULE_UNARY;
     if (is_unary && step->a != last) *next++ = (tfrt_vector_instruction){TFRT_OPCODE_LOAD_A, a};
     int opcode = is_unary ? TFRT_UNARY_OPCODE(step->op) : TFRT_BINARY_OPCODE(step->op, (int)form);
-    *next++ = (tfrt_vector_instruction){(uint16_t)opcode, a, b, program->slots[step->result]};
-    last = step->result;
+    *next = (tfrt_vector_instruction){(uint16_t)opcode, a, b};
+    next->scale = take_in(self, &at, TFRT_BINARY_MUL);
+    next->shift = take_in(self, &at, TFRT_BINARY_ADD);
+    last = program->steps[at - 1].result;
+    next->result = serves_only_next(self, at) ? TFRT_NO_SLOT : program->slots[last];
   }
   next->opcode = TFRT_OPCODE_STOP;
   return NULL;
@@ -186,7 +209,7 @@ tfrt_status tfrt_fused_program_init(tfrt_fused_program *program, tfrt_node *node
   if (!status) status = number_values(&self, node);
   if (!status) status = order_steps(&self, node->arena);
   if (!status) status = assign_slots(&self, node->arena);
-  if (!status) status = write_code(program, node->arena);
+  if (!status) status = write_code(&self, node->arena);
   tfrt_arena_deinit(&scratch);
   return status;
 }
