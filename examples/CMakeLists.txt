@@ -6,3 +6,8 @@ foreach(source ${examples})
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(example_${name} PRIVATE tfrt_fallback::tfrt_fallback Threads::Threads)
 endforeach()
+
+# A plug-in links nothing: the program that opens it has the API.
+add_library(example_zero_out MODULE plugins/zero_out.c)
+target_include_directories(example_zero_out PRIVATE ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(example_zero_out PROPERTIES PREFIX "" OUTPUT_NAME zero_out)

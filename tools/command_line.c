@@ -68,6 +68,8 @@ static const flag flags[] = {
     {"--tags", "A,B", LOADING, TEXT, FIELD(tags), "The SavedModel's graph (default: serve)"},
     {"--fallback", "auto|off|PATH", LOADING, TEXT, FIELD(fallback),
      "libtensorflow, for ops with no native kernel (default: auto)"},
+    {"--plugin", "FILE", LOADING, LIST, FIELD(plugins),
+     "A shared library with kernels (repeatable)"},
     {"--instruction-set", "NAME", LOADING, TEXT, FIELD(instruction_set),
      "portable, avx2 or avx512 (default: the CPU's best)"},
     {"--no-fusion", NULL, LOADING, SWITCH, FIELD(no_fusion), "Run each op by itself"},

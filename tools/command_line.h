@@ -21,6 +21,7 @@ typedef struct {
   int64_t threads; /* -1 for one for each CPU. */
   bool no_fusion;
   bool allow_any_file;
+  text_list plugins;
   text_list batch_overrides;
   bool inline_batch_functions;
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "batch_overrides.h"
+#include "plugin.h"
 
 static void log_to_stderr(void *user_data, tfrt_log_level level, const char *message) {
   (void)user_data;
@@ -49,6 +50,8 @@ tfrt_status host_init(host *self, const settings *given) {
       .run_options = {sizeof self->run_options, .timeout_ns = (int64_t)(given->timeout * 1e9)},
   };
   tfrt_status status = create_runtime(given, &self->runtime);
+  for (size_t i = 0; !status && i < given->plugins.count; i++)
+    status = plugin_load(self->runtime, given->plugins.items[i]);
   if (!status) status = load_model(self);
   if (status) host_deinit(self);
   return status;

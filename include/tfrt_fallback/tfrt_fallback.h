@@ -4,6 +4,7 @@
 
 #include "tfrt_fallback/batch.h"
 #include "tfrt_fallback/future.h"
+#include "tfrt_fallback/kernel.h"
 #include "tfrt_fallback/model.h"
 #include "tfrt_fallback/ops.h"
 #include "tfrt_fallback/resources.h"

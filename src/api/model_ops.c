@@ -56,14 +56,20 @@ static tfrt_status count_all(tfrt_model *model, tfrt_arena *scratch) {
   for (size_t i = 0; is_graph && i < tfrt_graph_node_count(model->imported.graph); i++) {
     const char *name = tfrt_graph_node_at(model->imported.graph, i).op;
     bool runs = needs_no_kernel(name) || tfrt_registry_has(registry, name);
-    TFRT_TRY(count_op(model, scratch, &places, name, runs ? "native" : "missing"));
+    bool is_hosts = tfrt_registry_find_registered(registry, &(tfrt_op){.name = name});
+    TFRT_TRY(count_op(model, scratch, &places, name,
+                      is_hosts ? "host"
+                      : runs   ? "native"
+                               : "missing"));
   }
   TFRT_FOR_EACH_FUNCTION (function, model->imported.module) {
     const tfrt_block *body = tfrt_function_body(function);
     for (const tfrt_op *op = body->first; op != body->last; op = op->next) {
       const char *name = tfrt_op_short_name(op);
       bool runs = needs_no_kernel(name) || tfrt_registry_find(registry, op);
-      TFRT_TRY(count_op(model, scratch, &places, name, runs ? "native" : "missing"));
+      TFRT_TRY(tfrt_op_is_hosts(op)
+                   ? count_op(model, scratch, &places, name + strlen(TFRT_HOST_DIALECT), "host")
+                   : count_op(model, scratch, &places, name, runs ? "native" : "missing"));
     }
   }
   return NULL;

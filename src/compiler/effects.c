@@ -78,7 +78,7 @@ static unsigned own_effects(const tfrt_registry *registry, const tfrt_op *op) {
   const tfrt_kernel_def *kernel = tfrt_registry_find(registry, op);
   unsigned waits = !kernel || kernel->start ? TFRT_WAITS : 0;
   if (tfrt_op_only_reads(op)) return waits | TFRT_READS;
-  bool is_known_pure = op->def ? !op->def->is_stateful : kernel != NULL;
+  bool is_known_pure = op->def && !tfrt_op_is_hosts(op) ? !op->def->is_stateful : kernel != NULL;
   bool is_pure = is_known_pure && !(kernel && kernel->is_stateful) && !takes_resource(op);
   return waits | (is_pure ? 0 : TFRT_READS | TFRT_WRITES | TFRT_IS_UNIQUE);
 }

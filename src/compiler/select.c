@@ -55,12 +55,14 @@ static void release_status(void *status) { tfrt_status_release(status); }
 
 /* As in TensorFlow, an op that cannot be prepared fails only the requests that run it. But an
  * asynchronous kernel sets up what requests share, such as a queue, so its failure is the load's.
+ * So is that of the host's own.
  */
 static tfrt_status defer_failure(tfrt_plan_builder *builder, const tfrt_op *op, tfrt_status error,
                                  tfrt_instruction *instruction) {
   const tfrt_kernel_def *def = tfrt_registry_find(builder->compilation->registry, op);
   tfrt_code code = tfrt_status_code(error);
-  if (code == TFRT_RESOURCE_EXHAUSTED || (def && def->start && code != TFRT_UNIMPLEMENTED))
+  if (code == TFRT_RESOURCE_EXHAUSTED ||
+      (def && (def->start || tfrt_op_is_hosts(op)) && code != TFRT_UNIMPLEMENTED))
     return error;
   TFRT_TRY(tfrt_arena_defer(&builder->compilation->module->arena, release_status, error));
   instruction->run = fail_run;

@@ -139,6 +139,13 @@ static inline bool tfrt_op_is(const tfrt_op *op, const char *name) {
   return op && strcmp(op->name, name) == 0;
 }
 
+/* An op that the host has a kernel for is renamed "host.X". It keeps its definition. */
+#define TFRT_HOST_DIALECT "host."
+
+static inline bool tfrt_op_is_hosts(const tfrt_op *op) {
+  return tfrt_starts_with(op->name, TFRT_HOST_DIALECT);
+}
+
 static inline tfrt_value *tfrt_op_operand(const tfrt_op *op, size_t index) {
   return op->operands[index].value;
 }

@@ -14,6 +14,7 @@ static const tfrt_kernel_def *const native_tables[] = {
     NULL};
 
 struct tfrt_registry {
+  tfrt_registered_kernel *_Atomic registered; /* The newest first. */
   size_t native_count;
   const tfrt_kernel_def *natives[]; /* By name, and then in their table's order. */
 };
@@ -42,7 +43,20 @@ tfrt_status tfrt_registry_create(tfrt_memory *memory, tfrt_registry **out_regist
   return NULL;
 }
 
-void tfrt_registry_destroy(tfrt_registry *registry) { tfrt_free(registry); }
+void tfrt_registry_destroy(tfrt_registry *registry) {
+  if (!registry) return;
+  for (tfrt_registered_kernel *kernel = registry->registered, *next; kernel; kernel = next) {
+    next = kernel->next;
+    tfrt_free(kernel);
+  }
+  tfrt_free(registry);
+}
+
+void tfrt_registry_add(tfrt_registry *registry, tfrt_registered_kernel *moved) {
+  moved->next = registry->registered;
+  while (!atomic_compare_exchange_weak(&registry->registered, &moved->next, moved)) {
+  }
+}
 
 const tfrt_kernel_def *tfrt_registry_native(const tfrt_registry *registry, size_t index) {
   return index < registry->native_count ? registry->natives[index] : NULL;
@@ -67,14 +81,30 @@ static tfrt_dtype selecting_dtype(const tfrt_kernel_def *def, const tfrt_op *op)
   return attr && attr->kind == TFRT_ATTR_TYPE ? attr->type.dtype : TFRT_NO_DTYPE;
 }
 
+static bool takes(const tfrt_kernel_def *def, const tfrt_op *op) {
+  return !def->dtypes || tfrt_dtype_in(selecting_dtype(def, op), def->dtypes);
+}
+
+const tfrt_kernel_def *tfrt_registry_find_registered(const tfrt_registry *registry,
+                                                     const tfrt_op *op) {
+  for (const tfrt_registered_kernel *each = registry->registered; each; each = each->next) {
+    const tfrt_kernel_def *def = &each->def;
+    bool is_named = tfrt_op_is(op, def->op) ||
+                    strcmp(def->op + strlen(TFRT_HOST_DIALECT), tfrt_op_short_name(op)) == 0;
+    if (is_named && takes(def, op)) return def;
+  }
+  return NULL;
+}
+
 const tfrt_kernel_def *tfrt_registry_find(const tfrt_registry *registry, const tfrt_op *op) {
+  if (tfrt_op_is_hosts(op)) return tfrt_registry_find_registered(registry, op);
   const char *name = tfrt_op_short_name(op);
   /* A kernel trusts the checks that its op's definition allows. */
   if (!op->def && !strchr(name, '.')) return NULL;
   const tfrt_kernel_def *def;
   for (size_t i = first_for(registry, name);
        (def = tfrt_registry_native(registry, i)) && strcmp(def->op, name) == 0; i++) {
-    if (!def->dtypes || tfrt_dtype_in(selecting_dtype(def, op), def->dtypes)) return def;
+    if (takes(def, op)) return def;
   }
   return NULL;
 }

@@ -9,6 +9,19 @@ typedef struct tfrt_registry tfrt_registry;
 tfrt_status tfrt_registry_create(tfrt_memory *memory, tfrt_registry **out_registry);
 void tfrt_registry_destroy(tfrt_registry *registry);
 
+/* The start of a block from tfrt_allocate. Its op is "host.OP". */
+typedef struct tfrt_registered_kernel {
+  tfrt_kernel_def def;
+  struct tfrt_registered_kernel *next;
+} tfrt_registered_kernel;
+
+/* Takes over a kernel of the host's. Thread-safe. */
+void tfrt_registry_add(tfrt_registry *registry, tfrt_registered_kernel *moved);
+
+/* The newest of those for the op, under either name, else NULL. */
+const tfrt_kernel_def *tfrt_registry_find_registered(const tfrt_registry *registry,
+                                                     const tfrt_op *op);
+
 /* The kernel for an op and its dtype, else NULL. */
 const tfrt_kernel_def *tfrt_registry_find(const tfrt_registry *registry, const tfrt_op *op);
 

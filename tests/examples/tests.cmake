@@ -10,3 +10,12 @@ tfrt_test_example(hello "^2.5 3 4.5 $" ${data}/half_plus_two)
 tfrt_test_example(resources "^tea costs 0 tea costs 2.5 cake costs 4 prices has 2 entries $")
 tfrt_test_example(batching "^sum 2706800 from 800 requests in [0-9]+ batches $")
 tfrt_test_example(lowered_dialects "^tfrt_fallback_async: 20 tf_mlrt: 20 $")
+tfrt_test_example(async_lookup "^total 6.5 $")
+
+set(zero_out $<TARGET_FILE:tfrt-fallback> run ${PROJECT_SOURCE_DIR}/examples/plugins/zero_out.mlir
+    --input x=[5,6,7] --plugin)
+add_test(NAME example_zero_out COMMAND ${CMAKE_CURRENT_LIST_DIR}/expect "\\[0, ?6, ?0\\]"
+         ${zero_out} $<TARGET_FILE:example_zero_out>)
+add_test(NAME example_not_a_plugin COMMAND ${zero_out} $<TARGET_FILE:tfrt_fallback>)
+set_tests_properties(example_not_a_plugin PROPERTIES
+  PASS_REGULAR_EXPRESSION "--plugin .*does not define tfrt_plugin_register")
