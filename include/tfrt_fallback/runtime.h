@@ -43,6 +43,11 @@ typedef struct tfrt_runtime_options {
   /* The widest instructions that kernels may use: "portable", "avx2" or "avx512". The default is
    * the CPU's best; one that it lacks is INVALID_ARGUMENT. */
   const char *instruction_set;
+
+  /* Where ops with no native kernel run: "off", the path of libtensorflow, or "auto", the default,
+   * which takes that path from the variable TFRT_FALLBACK_LIBTENSORFLOW or else asks the dynamic
+   * loader. The library is opened when a model first needs it, and stays for the process. */
+  const char *fallback;
 } tfrt_runtime_options;
 
 /* `options` may be NULL. */
