@@ -71,6 +71,7 @@ struct tfrt_module {
   const char *source; /* The file that it came from, for messages. May be NULL. */
   tfrt_map symbols;   /* "sym_name" to op, for the ops of `body`. */
   tfrt_map op_defs;
+  tfrt_map holds;
   size_t next_suffix;
 };
 
@@ -81,6 +82,9 @@ void tfrt_module_destroy(tfrt_module *module);
 
 /* Takes over a reference to `moved`, even on failure, so that attributes may point to it. */
 tfrt_status tfrt_module_hold(tfrt_module *module, tfrt_tensor *moved);
+
+/* Gives up the module's one reference to a tensor that no live op points to any more. */
+void tfrt_module_let_go(tfrt_module *module, const tfrt_tensor *tensor);
 
 /* Appends an op to the body, and files it under its "sym_name", if any. Fails if that is taken. */
 tfrt_status tfrt_module_add(tfrt_module *module, tfrt_op *op);

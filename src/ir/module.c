@@ -15,10 +15,42 @@ void tfrt_module_destroy(tfrt_module *module) {
   tfrt_free(module);
 }
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
+typedef struct {
+  const tfrt_tensor *address; /* Its key in `holds`. */
+  tfrt_tensor *tensor;        /* NULL once let go. */
+} hold;
+
+static void end_hold(void *object) {
+  hold *ended = object;
+  tfrt_tensor_release(ended->tensor);
+  ended->tensor = NULL;
+}
+
+static hold *find_hold(const tfrt_module *module, const tfrt_tensor *tensor) {
+  return tfrt_map_get(&module->holds, (tfrt_bytes){(const char *)&tensor, sizeof(void *)});
+}
 
 tfrt_status tfrt_module_hold(tfrt_module *module, tfrt_tensor *moved) {
-  return tfrt_arena_defer(&module->arena, release_tensor, moved);
+  hold *found = find_hold(module, moved);
+  if (found) {
+    end_hold(found);
+    found->tensor = moved;
+    return NULL;
+  }
+  found = tfrt_arena_allocate(&module->arena, 1, sizeof *found);
+  if (!found) {
+    tfrt_tensor_release(moved);
+    return tfrt_out_of_memory();
+  }
+  *found = (hold){moved, moved};
+  TFRT_TRY(tfrt_arena_defer(&module->arena, end_hold, found));
+  tfrt_bytes key = {(const char *)&found->address, sizeof(void *)};
+  return tfrt_map_put(&module->holds, &module->arena, key, found);
+}
+
+void tfrt_module_let_go(tfrt_module *module, const tfrt_tensor *tensor) {
+  hold *found = find_hold(module, tensor);
+  if (found) end_hold(found);
 }
 
 tfrt_status tfrt_module_add(tfrt_module *module, tfrt_op *op) {

@@ -31,6 +31,11 @@ void tfrt_hoisted_destroy(tfrt_hoisted *hoisted) {
   tfrt_free(hoisted);
 }
 
+void tfrt_hoisted_clear(tfrt_hoisted *hoisted) {
+  for (int i = 0; i < SEGMENTS; i++) atomic_init(&hoisted->segments[i], NULL);
+  tfrt_arena_deinit(&hoisted->arena);
+}
+
 static int segment_of(int64_t index) { return 31 - __builtin_clz((unsigned)index + 1); }
 
 static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }

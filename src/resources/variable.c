@@ -19,6 +19,30 @@ void tfrt_variable_publish(tfrt_variable *variable, tfrt_pool *pool, tfrt_tensor
   drop_spare(variable, pool);
 }
 
+void tfrt_variable_stow(tfrt_variable *variable, tfrt_stowage *moved) {
+  tfrt_resource_lock(&variable->resource);
+  moved->dtype = tfrt_variable_value(variable)->dtype;
+  tfrt_tensor_get_shape(tfrt_variable_value(variable), &moved->shape);
+  variable->stowage = moved;
+  tfrt_variable_publish(variable, shared_pool(variable), NULL);
+  tfrt_resource_unlock(&variable->resource);
+}
+
+tfrt_tensor *tfrt_variable_unstow(tfrt_variable *variable) {
+  const tfrt_stowage *stowage = variable->stowage;
+  tfrt_resource_lock(&variable->resource);
+  tfrt_tensor *value = tfrt_variable_value(variable);
+  if (!value) {
+    tfrt_status_release(tfrt_tensor_allocate(shared_pool(variable), stowage->dtype,
+                                             stowage->shape.rank, stowage->shape.dims, &value));
+    if (value) stowage->restore(stowage, value->data);
+    tfrt_variable_publish(variable, shared_pool(variable), value);
+  }
+  if (value) tfrt_tensor_retain(value);
+  tfrt_resource_unlock(&variable->resource);
+  return value;
+}
+
 tfrt_status tfrt_variable_draft(tfrt_variable *variable, tfrt_pool *pool, tfrt_tensor **out_draft) {
   const tfrt_tensor *value = tfrt_variable_value(variable);
   if (variable->spare && tfrt_tensor_is_writable(variable->spare)) {
@@ -120,6 +144,7 @@ tfrt_status tfrt_variable_assign(tfrt_variable *variable, tfrt_pool *pool, tfrt_
 }
 
 tfrt_status tfrt_variable_uninitialized(const tfrt_variable *variable, tfrt_code code) {
+  if (variable->stowage) return tfrt_out_of_memory();
   return tfrt_status_create(code,
                             "%s is not initialised: no checkpoint or initialiser has given it a "
                             "value, or it has been destroyed since",
@@ -146,6 +171,8 @@ static void deinit(tfrt_resource *resource) {
   tfrt_variable *variable = (tfrt_variable *)resource;
   tfrt_free((void *)variable->stale.starts);
   tfrt_free(variable->declared_shape);
+  if (variable->stowage) tfrt_tensor_release(variable->stowage->source);
+  tfrt_free(variable->stowage);
 }
 
 static tfrt_status check_join(tfrt_resource *live, tfrt_resource *incoming) {
@@ -171,11 +198,12 @@ static void join(tfrt_resource *live, tfrt_resource *incoming) {
 
 static void describe(tfrt_resource *resource, tfrt_resource_info *info, int64_t *dims) {
   const tfrt_tensor *value = tfrt_variable_value((tfrt_variable *)resource);
-  if (!value) return;
+  const tfrt_stowage *stowage = ((tfrt_variable *)resource)->stowage;
+  if (!value && !stowage) return;
   info->is_initialized = true;
-  info->dtype = value->dtype;
-  info->rank = value->rank;
-  tfrt_copy(dims, value->dims, value->rank * sizeof *dims);
+  info->dtype = value ? value->dtype : stowage->dtype;
+  info->rank = value ? value->rank : (size_t)stowage->shape.rank;
+  tfrt_copy(dims, value ? value->dims : stowage->shape.dims, info->rank * sizeof *dims);
 }
 
 #define VARIABLE_CLASS(name, kind_)                                                                \

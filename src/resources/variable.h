@@ -16,6 +16,15 @@ typedef struct {
   int64_t length;
 } tfrt_runs;
 
+/* A frozen value, held only in the form in which kernels want it. Embed it first in a block of your
+ * own. */
+typedef struct tfrt_stowage {
+  tfrt_tensor *source;
+  void (*restore)(const struct tfrt_stowage *stowage, void *out_elements);
+  tfrt_dtype dtype;
+  tfrt_shape shape;
+} tfrt_stowage;
+
 typedef struct {
   tfrt_resource resource;
   tfrt_cell value;
@@ -26,9 +35,17 @@ typedef struct {
   atomic_bool is_declared;
   tfrt_dtype declared_dtype;
   tfrt_shape *declared_shape;
+  tfrt_stowage *stowage; /* May be NULL. */
 } tfrt_variable;
 
 extern const tfrt_resource_class tfrt_variable_class, tfrt_ref_variable_class;
+
+/* At load, swaps the value of a variable that nothing writes for `moved`, whose dtype and shape it
+ * fills in. The first read, if one ever comes, restores the value. */
+void tfrt_variable_stow(tfrt_variable *variable, tfrt_stowage *moved);
+
+/* A reference to the restored value. NULL without memory. */
+tfrt_tensor *tfrt_variable_unstow(tfrt_variable *variable);
 
 /* A reference to the value, without a lock. NULL if there is none. */
 static inline tfrt_tensor *tfrt_variable_read(tfrt_variable *variable) {
@@ -36,7 +53,7 @@ static inline tfrt_tensor *tfrt_variable_read(tfrt_variable *variable) {
   tfrt_tensor *value = tfrt_cell_enter(&variable->value, &side);
   if (value) atomic_fetch_add_explicit(&value->references, 1, memory_order_relaxed);
   tfrt_cell_leave(&variable->value, side);
-  return value;
+  return TFRT_UNLIKELY(!value && variable->stowage) ? tfrt_variable_unstow(variable) : value;
 }
 
 /* Gives a reference variable its dtype and first shape, unless it has them. */

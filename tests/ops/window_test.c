@@ -169,6 +169,38 @@ START_TEST(convolutions_match_plain_loops) {
 }
 END_TEST
 
+static geometry three_by_three(int64_t height, int64_t width, const char *padding) {
+  geometry g = {2, false, padding, 1, {1, height, width}, {1, 3, 3}, {1, 1, 1}, {1, 1, 1}};
+  place(&g);
+  return g;
+}
+
+START_TEST(winograd_tiles_match_plain_loops) {
+  /* Height, width, groups, depth and columns: few and many tiles of both sizes, and none. */
+  static const int64_t cases[][5] = {{7, 9, 1, 16, 16},
+                                     {39, 37, 1, 17, 19},
+                                     {5, 6, 1, 130, 127},
+                                     {3, 3, 1, 20, 16},
+                                     {8, 8, 2, 16, 16}};
+  use_isa(_i);
+  for (size_t i = 0; i < TFRT_COUNT_OF(cases); i++) {
+    geometry g = three_by_three(cases[i][0], cases[i][1], i % 2 ? "VALID" : "SAME");
+    check_convolution(&g, TFRT_FLOAT32, cases[i][2], cases[i][3], cases[i][4], 1e-4);
+  }
+}
+END_TEST
+
+START_TEST(an_infinity_reaches_only_the_windows_that_cover_it) {
+  geometry g = three_by_three(8, 8, "SAME");
+  tfrt_tensor *x = image(&g, TFRT_FLOAT32, g.input, 16, true);
+  tfrt_tensor *filter = random_filter(&g, TFRT_FLOAT32, 16, 16);
+  ((float *)x->data)[x->count / 3] = INFINITY;
+  ASSERT_NEAR(RUN("Conv2D", INPUTS(x, filter), .constants = 2,
+                  WINDOW_ATTRS(&g, list_attr(&g, "dilations", g.dilation))),
+              plain_convolution(&g, x, filter, 16, 1, 16, false), 1e-4);
+}
+END_TEST
+
 START_TEST(depthwise_convolutions_match_plain_loops) {
   use_isa(_i);
   for (int64_t channels = 1; channels <= 70; channels++) {
@@ -298,6 +330,8 @@ END_TEST
 void add_tests(TCase *tests) {
   int isas = (int)tfrt_isa_best() + 1;
   tcase_add_loop_test(tests, convolutions_match_plain_loops, 0, isas);
+  tcase_add_loop_test(tests, winograd_tiles_match_plain_loops, 0, isas);
+  tcase_add_test(tests, an_infinity_reaches_only_the_windows_that_cover_it);
   tcase_add_loop_test(tests, depthwise_convolutions_match_plain_loops, 0, isas);
   tcase_add_test(tests, convolutions_of_other_dtypes_match_plain_loops);
   tcase_add_loop_test(tests, transposed_convolutions_are_the_adjoints, 0, isas);

@@ -41,8 +41,7 @@ static tfrt_status einsum_prepare(tfrt_node *node, void *state) {
   }
   size_t depth = (size_t)tfrt_dims_product(b->dims, 0, summed), columns = (size_t)b->count / depth;
   if (depth == 1 || columns == 1) return NULL;
-  return tfrt_weights_share(node, b, (tfrt_weights_view){1, depth, columns, 0, columns, 1},
-                            &op->weights);
+  return tfrt_weights_prepare(node, tfrt_matrix_view(depth, columns, false), &op->weights);
 }
 
 /* The axis that dimension `dim` of a term of that rank stands for. Those of the ellipsis follow the

@@ -42,10 +42,14 @@ tfrt_status tfrt_fusion_prepare(tfrt_node *node, tfrt_fusion *out_fusion) {
     names = tfrt_node_list(node, "fused_ops", TFRT_ATTR_STRING, &count);
   }
   uint8_t inputs = 2;
+  if (next < count && tfrt_bytes_is(names[next].string, "Mul")) {
+    out_fusion->scale = inputs++;
+    next++;
+  }
   if (next < count && tfrt_bytes_is(names[next].string, "BiasAdd")) {
     out_fusion->bias = inputs++;
     next++;
-  } else if (next < count && tfrt_bytes_is(names[next].string, "FusedBatchNorm")) {
+  } else if (count && tfrt_bytes_is(names[0].string, "FusedBatchNorm")) {
     out_fusion->norm = inputs;
     out_fusion->epsilon = tfrt_node_float(node, "epsilon");
     inputs += 4;
@@ -63,11 +67,14 @@ tfrt_status tfrt_fusion_prepare(tfrt_node *node, tfrt_fusion *out_fusion) {
   TFRT_REQUIRE(node->op->operand_count == inputs && node->op->result_count == 1,
                "the op has %zu inputs and %zu outputs; its fused_ops need %d and 1",
                node->op->operand_count, node->op->result_count, inputs);
-  for (size_t i = 0; (count || !node->op->def) && i <= inputs; i++) {
+  for (size_t i = 0; count && i <= inputs; i++) {
     tfrt_dtype dtype =
         i < inputs ? tfrt_node_input_dtype(node, i) : tfrt_node_output_dtype(node, 0);
     TFRT_REQUIRE(tfrt_dtype_in(dtype, TFRT_FLOAT_TYPES), "a fused op takes floats, not %s",
                  tfrt_dtype_name(dtype));
   }
+  TFRT_REQUIRE(node->op->def || (tfrt_node_input_dtype(node, 0) == TFRT_FLOAT32 &&
+                                 tfrt_node_output_dtype(node, 0) == TFRT_FLOAT32),
+               "input 0 and the output must be float32");
   return NULL;
 }

@@ -1,9 +1,9 @@
 /* The ops that have been fused behind a product or a convolution.
  *
  * TensorFlow's _Fused ops and our own "fused." ops list them in the attribute "fused_ops", each at
- * most once and in this order: "BiasAdd" or "FusedBatchNorm"; "Add"; an activation. Their operands
- * follow the first two. Besides TensorFlow's activations there is "Clamp", to the attributes "low"
- * and "high". */
+ * most once and in this order: "Mul", by a value for each channel; "BiasAdd" or "FusedBatchNorm";
+ * "Add"; an activation. Their operands follow the first two. Besides TensorFlow's activations there
+ * is "Clamp", to the attributes "low" and "high". */
 #pragma once
 
 #include "ops/node.h"
@@ -11,7 +11,7 @@
 
 typedef struct {
   /* The inputs that hold them, or 0. Batch norm has four: scale, offset, mean and variance. */
-  uint8_t bias, norm, addend;
+  uint8_t scale, bias, norm, addend;
   float epsilon;
   tfrt_activation activation;
 } tfrt_fusion;

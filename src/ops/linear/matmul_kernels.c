@@ -52,7 +52,7 @@ static tfrt_status matmul_prepare(tfrt_node *node, void *state) {
   size_t size = matrix.rows * matrix.columns;
   tfrt_weights_view view = {(size_t)b->count / size, matrix.rows,         matrix.columns, size,
                             matrix.row_stride,       matrix.column_stride};
-  return tfrt_weights_share(node, b, view, &op->weights);
+  return tfrt_weights_prepare(node, view, &op->weights);
 }
 
 static int64_t batch_dim(const tfrt_tensor *operand, int axis, int rank) {

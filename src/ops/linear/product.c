@@ -44,6 +44,7 @@ typedef struct {
   const char *b;
   char *c;
   tfrt_epilogue epilogue;
+  bool is_last; /* Of its matrix. */
 } block;
 
 static size_t batch_count(const tfrt_product *product) {
@@ -150,6 +151,7 @@ static void open_block(const schedule *s, size_t number, char *scratch, block *o
                       : (const char *)p->b.data + at.b * size;
   out->c = (char *)p->c + c_offset * size;
   out->epilogue = tfrt_epilogue_at(&p->epilogue, c_offset, 0);
+  out->is_last = first + out->rows == p->rows;
   out->pieces = NULL;
   out->a = p->a;
   out->a.data = (const char *)p->a.data + (at.a + (p->source ? 0 : first * p->a.row_stride)) * size;
@@ -189,7 +191,7 @@ static void find_panels(const schedule *s, const block *rows, size_t k, size_t c
   strip->b = panels;
   strip->b_stride = lanes;
   strip->panel_stride = strip->depth * lanes;
-  s->gemm->pack(b, strip->depth, strip->columns, NULL, panels, strip->panel_stride);
+  s->gemm->pack(b, strip->depth, strip->columns, panels, strip->panel_stride);
 }
 
 static void multiply_by_tiles(const schedule *s, const block *rows, size_t first_group,
@@ -230,7 +232,7 @@ static void multiply_by_tiles(const schedule *s, const block *rows, size_t first
             group + 1 < end_group ? strip.b + group_stride
             : !is_last ? matrix + (layer + 1) * weights->block_stride + first_group * group_stride
             : end_group < s->group_count ? matrix + end_group * group_stride
-                                         : matrix;
+                                         : matrix + (rows->is_last ? weights->matrix_stride : 0);
       } else {
         find_panels(s, rows, k, column, scratch, &strip);
       }

@@ -21,15 +21,37 @@ static tfrt_status read_channel_values(tfrt_context *context, const tfrt_result 
   return NULL;
 }
 
+static tfrt_status read_batch_norm(tfrt_context *context, tfrt_result *result) {
+  enum { SCALE, OFFSET, MEAN, VARIANCE, INPUTS };
+  const float *values[INPUTS];
+  for (size_t i = 0; i < INPUTS; i++) {
+    TFRT_TRY(read_channel_values(context, result, result->fusion->norm + i, &values[i]));
+  }
+  float *scale, *bias;
+  TFRT_TRY(TFRT_SCRATCH(context, scale, result->channels));
+  TFRT_TRY(TFRT_SCRATCH(context, bias, result->channels));
+  for (size_t j = 0; j < result->channels; j++) {
+    scale[j] = values[SCALE][j] / sqrtf(values[VARIANCE][j] + result->fusion->epsilon);
+    bias[j] = values[OFFSET][j] - values[MEAN][j] * scale[j];
+  }
+  result->epilogue.scale = scale;
+  result->epilogue.bias = bias;
+  return NULL;
+}
+
 tfrt_status tfrt_result_open(tfrt_context *context, tfrt_result *result) {
   const tfrt_fusion *fusion = result->fusion ? result->fusion : &no_fusion;
   const tfrt_shape *shape = result->shape;
+  if (fusion->norm) TFRT_TRY(read_batch_norm(context, result));
+  if (fusion->scale) {
+    TFRT_TRY(read_channel_values(context, result, fusion->scale, &result->epilogue.scale));
+  }
   if (fusion->bias) {
     TFRT_TRY(read_channel_values(context, result, fusion->bias, &result->epilogue.bias));
   }
   const tfrt_tensor *addend = fusion->addend ? tfrt_input(context, fusion->addend) : NULL;
   bool is_direct =
-      result->dtype == result->compute_dtype && !result->is_channels_first && !fusion->norm &&
+      result->dtype == result->compute_dtype && !result->is_channels_first &&
       (!addend || (addend->dtype == result->dtype &&
                    tfrt_dims_equal(addend->rank, addend->dims, shape->rank, shape->dims)));
   if (!is_direct) {
@@ -47,26 +69,6 @@ tfrt_status tfrt_result_open(tfrt_context *context, tfrt_result *result) {
   }
   result->data = result->tensor->data;
   result->count = result->tensor->count;
-  return NULL;
-}
-
-static tfrt_status normalize(tfrt_context *context, const tfrt_result *result) {
-  enum { SCALE, OFFSET, MEAN, VARIANCE, INPUTS };
-  const float *values[INPUTS];
-  for (size_t i = 0; i < INPUTS; i++) {
-    TFRT_TRY(read_channel_values(context, result, result->fusion->norm + i, &values[i]));
-  }
-  float *scale;
-  TFRT_TRY(TFRT_SCRATCH(context, scale, result->channels));
-  for (size_t j = 0; j < result->channels; j++) {
-    scale[j] = values[SCALE][j] / sqrtf(values[VARIANCE][j] + result->fusion->epsilon);
-  }
-  for (size_t i = 0; i < (size_t)result->count; i += result->channels) {
-    float *row = (float *)result->data + i;
-    for (size_t j = 0; j < result->channels; j++) {
-      row[j] = (row[j] - values[MEAN][j]) * scale[j] + values[OFFSET][j];
-    }
-  }
   return NULL;
 }
 
@@ -104,7 +106,7 @@ static tfrt_status add_and_activate(tfrt_context *context, const tfrt_result *re
 
 tfrt_status tfrt_result_convert(tfrt_context *context, const tfrt_result *result) {
   const tfrt_fusion *fusion = result->fusion ? result->fusion : &no_fusion;
-  if (fusion->norm) TFRT_TRY(normalize(context, result));
+
   tfrt_shape shape = *result->shape;
   if (fusion->addend) {
     const tfrt_tensor *addend = tfrt_input(context, fusion->addend);

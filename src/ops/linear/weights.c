@@ -31,61 +31,87 @@ tfrt_weights tfrt_weights_columns(const tfrt_weights *whole, size_t first, size_
   return part;
 }
 
-void tfrt_weights_pack(tfrt_isa isa, const tfrt_weights *layout, tfrt_matrix from,
-                       const float *scale, float *to) {
+void tfrt_weights_pack(tfrt_isa isa, const tfrt_weights_view *view, const float *from, float *to) {
   const tfrt_gemm_table *gemm = TFRT_ISA_SELECT(tfrt_gemm, isa);
-  for (size_t k = 0; k < layout->depth; k += layout->block_depth, to += layout->block_stride) {
-    tfrt_matrix block = from;
-    block.data = (const float *)from.data + k * from.row_stride;
-    gemm->pack(block, TFRT_MIN(layout->block_depth, layout->depth - k), layout->columns, scale, to,
-               layout->panel_stride);
+  tfrt_weights layout = tfrt_weights_layout(isa, view->count, view->depth, view->columns);
+  for (size_t i = 0; i < view->count; i++) {
+    for (size_t k = 0; k < view->depth; k += layout.block_depth, to += layout.block_stride) {
+      tfrt_matrix block = {from + i * view->matrix_stride + k * view->row_stride, view->row_stride,
+                           view->column_stride};
+      size_t depth = TFRT_MIN(layout.block_depth, view->depth - k);
+      if (depth < layout.block_depth) memset(to, 0, layout.block_stride * sizeof(float));
+      gemm->pack(block, depth, view->columns, to, layout.panel_stride);
+    }
   }
+  memset(to, 0, TFRT_CACHE_LINE);
+}
+
+void tfrt_weights_unpack(tfrt_isa isa, const tfrt_weights_view *view, const float *from,
+                         float *to) {
+  tfrt_weights layout = tfrt_weights_layout(isa, view->count, view->depth, view->columns);
+  for (size_t i = 0; i < view->count; i++) {
+    for (size_t k = 0; k < view->depth; k++) {
+      const float *row = from + i * layout.matrix_stride +
+                         k / layout.block_depth * layout.block_stride +
+                         k % layout.block_depth * layout.lanes;
+      for (size_t j = 0; j < view->columns; j++) {
+        to[i * view->matrix_stride + k * view->row_stride + j * view->column_stride] =
+            row[j / layout.lanes * layout.panel_stride + j % layout.lanes];
+      }
+    }
+  }
+}
+
+bool tfrt_weights_shape(tfrt_node *node, tfrt_shape *out_shape) {
+  const tfrt_tensor *constant = tfrt_node_constant(node, 1);
+  if (!constant || constant->dtype != TFRT_FLOAT32) return false;
+  tfrt_tensor_get_shape(constant, out_shape);
+  if (!tfrt_weights_are_packed(node)) return constant->count > 0;
+  tfrt_ints dims = tfrt_node_ints(node, "packed_shape");
+  if (dims.count > TFRT_MAX_RANK) return false;
+  out_shape->rank = (int)dims.count;
+  tfrt_copy(out_shape->dims, dims.items, dims.count * sizeof *dims.items);
+  int64_t count = 0;
+  tfrt_status status = tfrt_dims_count(out_shape->rank, out_shape->dims, &count);
+  bool is_sound = !status && count > 0 && count <= constant->count;
+  tfrt_status_release(status);
+  return is_sound;
 }
 
 typedef struct {
   const tfrt_engine *engine;
-  const float *from;
   const tfrt_weights_view *view;
-  const tfrt_weights *layout;
+  const float *from;
+  size_t size;
 } packing;
 
-static tfrt_status pack_all(void *argument, void **out_block) {
+static tfrt_status pack_block(void *argument, void **out_block) {
   const packing *job = argument;
-  const tfrt_weights *layout = job->layout;
-  const tfrt_weights_view *view = job->view;
-  float *to = *out_block =
-      tfrt_allocate_aligned(job->engine->memory, tfrt_weights_size(layout), sizeof(float));
-  if (!to) return tfrt_out_of_memory();
-  for (size_t i = 0; i < layout->count; i++) {
-    tfrt_matrix from = {job->from + i * view->matrix_stride, view->row_stride, view->column_stride};
-    tfrt_weights_pack(job->engine->isa, layout, from, NULL, to + i * layout->matrix_stride);
-  }
+  *out_block = tfrt_allocate_aligned(job->engine->memory, job->size, sizeof(float));
+  if (!*out_block) return tfrt_out_of_memory();
+  tfrt_weights_pack(job->engine->isa, job->view, job->from, *out_block);
   return NULL;
 }
 
-tfrt_status tfrt_weights_share(tfrt_node *node, tfrt_tensor *constant, tfrt_weights_view view,
-                               tfrt_weights *out_weights) {
+tfrt_status tfrt_weights_prepare(tfrt_node *node, tfrt_weights_view view,
+                                 tfrt_weights *out_weights) {
   *out_weights = tfrt_weights_layout(tfrt_node_isa(node), view.count, view.depth, view.columns);
-  struct {
-    char kind[8];
-    size_t isa;
-    tfrt_weights_view view;
-  } key = {"panels", tfrt_node_isa(node), view};
-  packing job = {node->environment->engine, constant->data, &view, out_weights};
-  const void *block = NULL;
-  TFRT_TRY(tfrt_node_share(node, constant, (tfrt_bytes){(const char *)&key, sizeof key}, pack_all,
-                           &job, &block));
+  tfrt_tensor *constant = tfrt_node_constant(node, 1);
+  packing job = {node->environment->engine, &view, constant->data, tfrt_weights_size(out_weights)};
+  const void *block = constant->data;
+  if (tfrt_weights_are_packed(node)) {
+    TFRT_REQUIRE((size_t)constant->count >= job.size,
+                 "input 1 has shape %s; expected %zu packed weights", TFRT_SHAPE_TEXT(constant),
+                 job.size);
+  } else {
+    struct {
+      char kind[8];
+      size_t isa;
+      tfrt_weights_view view;
+    } key = {"panels", tfrt_node_isa(node), view};
+    TFRT_TRY(tfrt_node_share(node, constant, (tfrt_bytes){(const char *)&key, sizeof key},
+                             pack_block, &job, &block));
+  }
   out_weights->data = block;
-  return NULL;
-}
-
-tfrt_status tfrt_weights_adopt(tfrt_node *node, size_t size, const float **out_data) {
-  const tfrt_tensor *packed = tfrt_node_constant(node, 1);
-  TFRT_REQUIRE(packed && packed->dtype == TFRT_FLOAT32 && (size_t)packed->count == size,
-               "input 1 must be a constant of %zu packed weights", size);
-  TFRT_REQUIRE(tfrt_node_input_dtype(node, 0) == TFRT_FLOAT32 &&
-                   tfrt_node_output_dtype(node, 0) == TFRT_FLOAT32,
-               "input 0 and the output must be float32");
-  *out_data = packed->data;
   return NULL;
 }

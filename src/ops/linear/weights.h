@@ -33,20 +33,29 @@ static inline size_t tfrt_weights_size(const tfrt_weights *layout) {
  * only to the end of the panel if they start within one. */
 tfrt_weights tfrt_weights_columns(const tfrt_weights *whole, size_t first, size_t end);
 
-/* Packs one matrix at `to`. Each column is multiplied by its `scale`, unless that is NULL. */
-void tfrt_weights_pack(tfrt_isa isa, const tfrt_weights *layout, tfrt_matrix from,
-                       const float *scale, float *to);
-
 /* Where the matrices lie in a tensor. */
 typedef struct {
   size_t count, depth, columns;
   size_t matrix_stride, row_stride, column_stride;
 } tfrt_weights_view;
 
-/* Packs a float32 constant that has elements, once for all the model's kernels. */
-tfrt_status tfrt_weights_share(tfrt_node *node, tfrt_tensor *constant, tfrt_weights_view view,
-                               tfrt_weights *out_weights);
+static inline tfrt_weights_view tfrt_matrix_view(size_t depth, size_t columns, bool is_transposed) {
+  return (tfrt_weights_view){
+      1, depth, columns, 0, is_transposed ? 1 : columns, is_transposed ? depth : 1};
+}
 
-/* For a "fused." op, whose second input a pass has packed: checks that the op is all float32, and
- * that the input is a constant of `size` floats. */
-tfrt_status tfrt_weights_adopt(tfrt_node *node, size_t size, const float **out_data);
+/* Fills in the tfrt_weights_size floats at `to`. Unpacking gives back the very same bits. */
+void tfrt_weights_pack(tfrt_isa isa, const tfrt_weights_view *view, const float *from, float *to);
+void tfrt_weights_unpack(tfrt_isa isa, const tfrt_weights_view *view, const float *from, float *to);
+
+/* A "fused." op with the attribute "packed_shape" has its weights, input 1, already packed. */
+static inline bool tfrt_weights_are_packed(const tfrt_node *node) {
+  return !node->op->def && tfrt_node_has(node, "packed_shape");
+}
+
+/* The unpacked shape of input 1, or false unless that is a float32 constant with elements. */
+bool tfrt_weights_shape(tfrt_node *node, tfrt_shape *out_shape);
+
+/* That constant, packed once for all the model's kernels. */
+tfrt_status tfrt_weights_prepare(tfrt_node *node, tfrt_weights_view view,
+                                 tfrt_weights *out_weights);

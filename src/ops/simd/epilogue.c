@@ -1,4 +1,4 @@
-/* Adds the bias and the addend to sums that are in the cache, and applies the activation. */
+/* Applies an epilogue to sums that are in the cache. */
 #include "ops/simd/tile.h"
 
 static TFRT_ALWAYS_INLINE vf32 activate(vf32 x, tfrt_activation_kind kind,
@@ -10,10 +10,8 @@ static TFRT_ALWAYS_INLINE vf32 activate(vf32 x, tfrt_activation_kind kind,
     case TFRT_ACTIVATION_TANH: return vf32_tanh(x);
     case TFRT_ACTIVATION_SIGMOID: return vf32_sigmoid(x);
     case TFRT_ACTIVATION_SWISH: return x * vf32_sigmoid(x);
-    case TFRT_ACTIVATION_GELU: return 0.5F * x * (1 + vf32_erf(x * (float)M_SQRT1_2));
-    case TFRT_ACTIVATION_GELU_TANH:
-      return 0.5F * x *
-             (1 + vf32_tanh((float)(M_2_SQRTPI * M_SQRT1_2) * (x + 0.044715F * x * x * x)));
+    case TFRT_ACTIVATION_GELU: return vf32_gelu(x);
+    case TFRT_ACTIVATION_GELU_TANH: return vf32_gelu_tanh(x);
     default: return x;
   }
 }
@@ -32,6 +30,7 @@ static TFRT_ALWAYS_INLINE void apply_kind(const job *j, tfrt_activation_kind kin
     for (size_t column = 0; column < j->columns; column += LANES) {
       size_t size = TFRT_MIN(j->columns - column, LANES), at = row * j->out_stride + column;
       vf32 x = vf32_load_some(j->sums + row * j->sum_stride + column, size);
+      if (epilogue->scale) x *= vf32_load_some(epilogue->scale + column, size);
       if (epilogue->bias) x += vf32_load_some(epilogue->bias + column, size);
       if (epilogue->addend) x += vf32_load_some(epilogue->addend + at, size);
       vf32_store_some(j->out + at, activate(x, kind, &epilogue->activation), size);

@@ -22,21 +22,18 @@ typedef struct {
   float alpha;     /* For LEAKY_RELU. */
 } tfrt_activation;
 
-/* y = activation(sum + bias + addend). All zeros leave the sum as it is. */
+/* y = activation(sum * scale + bias + addend). All zeros leave the sum as it is. */
 typedef struct {
-  const float *bias;   /* One for each column, or NULL. */
-  const float *addend; /* Laid out as the result, which it may be; or NULL. */
+  const float *scale, *bias; /* One for each column, or NULL. */
+  const float *addend;       /* Laid out as the result, which it may be; or NULL. */
   tfrt_activation activation;
 } tfrt_epilogue;
-
-static inline bool tfrt_epilogue_is_empty(const tfrt_epilogue *epilogue) {
-  return !epilogue->bias && !epilogue->addend && epilogue->activation.kind == TFRT_ACTIVATION_NONE;
-}
 
 /* The same epilogue, for the part of the result that starts `offset` floats in, at `column`. */
 static inline tfrt_epilogue tfrt_epilogue_at(const tfrt_epilogue *whole, size_t offset,
                                              size_t column) {
-  return (tfrt_epilogue){.bias = whole->bias ? whole->bias + column : NULL,
+  return (tfrt_epilogue){.scale = whole->scale ? whole->scale + column : NULL,
+                         .bias = whole->bias ? whole->bias + column : NULL,
                          .addend = whole->addend ? whole->addend + offset : NULL,
                          .activation = whole->activation};
 }

@@ -18,7 +18,7 @@ typedef vf32 tile_sums[TFRT_GEMM_MAX_ROWS][TFRT_GEMM_MAX_PANELS];
 /* Tiles of one shape, one below the other. */
 typedef struct {
   size_t first_row, end_row;
-  const float *bias;  /* Whole vectors. */
+
   uintptr_t upcoming; /* A number, since it may run past its object. */
   size_t upcoming_step;
 } tile_run;
@@ -31,13 +31,13 @@ static TFRT_ALWAYS_INLINE void add_outer_product(tile_sums sums, int rows, int p
     UNROLLED for (int p = 0; p < panels; p++) held[p] = vf32_load(b + p * panel_stride);
     UNROLLED for (int i = 0; i < rows; i++) {
       vf32 x = vf32_splat(a[i][k]);
-      UNROLLED for (int p = 0; p < panels; p++) sums[i][p] += x * held[p];
+      UNROLLED for (int p = 0; p < panels; p++) sums[i][p] = add_product(sums[i][p], x, held[p]);
     }
   } else {
     UNROLLED for (int i = 0; i < rows; i++) held[i] = vf32_splat(a[i][k]);
     UNROLLED for (int p = 0; p < panels; p++) {
       vf32 w = vf32_load(b + p * panel_stride);
-      UNROLLED for (int i = 0; i < rows; i++) sums[i][p] += held[i] * w;
+      UNROLLED for (int i = 0; i < rows; i++) sums[i][p] = add_product(sums[i][p], held[i], w);
     }
   }
 }
@@ -55,9 +55,21 @@ static TFRT_ALWAYS_INLINE void store_tile(const tfrt_gemm_strip *strip, tile_sum
       }
     }
     tfrt_epilogue rest = tfrt_epilogue_at(epilogue, row * stride, 0);
-    rest.bias = NULL;
+
     apply_epilogue(&rest, spilled, width, rows, strip->columns, c, stride);
     return;
+  }
+  if (epilogue->scale) {
+    UNROLLED for (int p = 0; p < panels; p++) {
+      vf32 scale = vf32_load(epilogue->scale + (size_t)p * LANES);
+      vf32 bias = epilogue->bias ? vf32_load(epilogue->bias + (size_t)p * LANES) : (vf32){0};
+      UNROLLED for (int i = 0; i < rows; i++) sums[i][p] = sums[i][p] * scale + bias;
+    }
+  } else if (epilogue->bias) {
+    UNROLLED for (int p = 0; p < panels; p++) {
+      vf32 bias = vf32_load(epilogue->bias + (size_t)p * LANES);
+      UNROLLED for (int i = 0; i < rows; i++) sums[i][p] += bias;
+    }
   }
   if (epilogue->addend) {
     const float *addend = epilogue->addend + row * stride;
@@ -91,9 +103,7 @@ static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile
     tile_sums sums[UNROLL];
     UNROLLED for (int s = 0; s < sets; s++) {
       UNROLLED for (int i = 0; i < rows; i++) {
-        UNROLLED for (int p = 0; p < panels; p++) {
-          sums[s][i][p] = s ? (vf32){0} : vf32_load(run->bias + (size_t)p * LANES);
-        }
+        UNROLLED for (int p = 0; p < panels; p++) sums[s][i][p] = (vf32){0};
       }
     }
     const float *b = strip->b;
@@ -117,6 +127,7 @@ static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile
         UNROLLED for (int u = 0; u < UNROLL; u++) {
           add_outer_product(sums[u % sets], rows, panels, a, k + u, b, panel_stride);
           b += b_stride;
+          __asm__("" : "+r"(b)); /* One pointer, not one for each step. */
         }
       }
       for (; k < size; k++, b += b_stride) {
@@ -153,19 +164,8 @@ static void (*const tiles[TFRT_GEMM_MAX_PANELS][TFRT_GEMM_MAX_ROWS])(const tfrt_
     TILES(LIST_TILES)};
 
 static void multiply(const tfrt_gemm_strip *strip) {
-  static const float no_bias[MAX_COLUMNS];
   size_t panels = TFRT_DIVIDE_UP(strip->columns, LANES);
-  tile_run run = {.bias = strip->epilogue.bias ? strip->epilogue.bias : no_bias,
-                  .upcoming = (uintptr_t)strip->b};
-  float padded_bias[MAX_COLUMNS];
-  if (strip->epilogue.bias && strip->columns % LANES) {
-    for (size_t j = 0; j < strip->columns; j += LANES) {
-      vf32_store(padded_bias + j,
-                 vf32_load_some(run.bias + j, TFRT_MIN(strip->columns - j, LANES)));
-    }
-    run.bias = padded_bias;
-  }
-
+  tile_run run = {.upcoming = (uintptr_t)strip->b};
   size_t tallest = TFRT_ISA_NAME(tfrt_gemm).tile_rows[panels];
   if (strip->rows <= tallest) {
     run.end_row = strip->rows;
@@ -246,23 +246,19 @@ static void copy(tfrt_matrix from, size_t rows, size_t columns, float *to, size_
   }
 }
 
-static void pack_panel(tfrt_matrix from, size_t rows, size_t columns, const float *scale,
-                       float *to) {
+static void pack_panel(tfrt_matrix from, size_t rows, size_t columns, float *to) {
   if (from.column_stride != 1) {
     if (columns < LANES) memset(to, 0, rows * sizeof(vf32));
     copy(from, rows, columns, to, LANES);
-    if (!scale) return;
-    from = (tfrt_matrix){to, LANES, 1};
+    return;
   }
-  vf32 factor = scale ? vf32_load_some(scale, columns) : vf32_splat(1);
   for (size_t i = 0; i < rows; i++) {
-    vf32 row = vf32_load_some((const float *)from.data + i * from.row_stride, columns);
-    vf32_store(to + i * LANES, row * factor);
+    vf32_store(to + i * LANES,
+               vf32_load_some((const float *)from.data + i * from.row_stride, columns));
   }
 }
 
-static void pack(tfrt_matrix from, size_t rows, size_t columns, const float *scale, float *to,
-                 size_t panel_stride) {
+static void pack(tfrt_matrix from, size_t rows, size_t columns, float *to, size_t panel_stride) {
   /* A few rows at a time, so that each is read once, from end to end. */
   size_t band = from.column_stride == 1 && columns > MAX_COLUMNS ? 8 : rows;
   for (size_t i = 0; i < rows; i += band) {
@@ -270,7 +266,7 @@ static void pack(tfrt_matrix from, size_t rows, size_t columns, const float *sca
       tfrt_matrix part = from;
       part.data = (const float *)from.data + i * from.row_stride + j * from.column_stride;
       pack_panel(part, TFRT_MIN(band, rows - i), TFRT_MIN(columns - j, LANES),
-                 scale ? scale + j : NULL, to + j / LANES * panel_stride + i * LANES);
+                 to + j / LANES * panel_stride + i * LANES);
     }
   }
 }

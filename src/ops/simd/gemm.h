@@ -49,10 +49,8 @@ typedef struct {
   void (*dots)(const float *x, const float *rows, size_t row_stride, size_t count, size_t depth,
                float *out, size_t out_stride);
 
-  /* Copies a matrix to panels whose rows are contiguous, and fills the last one with zeros. Each
-   * column is multiplied by its `scale`, unless that is NULL. */
-  void (*pack)(tfrt_matrix from, size_t rows, size_t columns, const float *scale, float *to,
-               size_t panel_stride);
+  /* Copies a matrix to panels whose rows are contiguous, and fills the last one with zeros. */
+  void (*pack)(tfrt_matrix from, size_t rows, size_t columns, float *to, size_t panel_stride);
 
   /* Copies a matrix to contiguous rows. */
   void (*copy)(tfrt_matrix from, size_t rows, size_t columns, float *to, size_t to_stride);

@@ -17,6 +17,20 @@
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
+/* After each update of a sum. Otherwise gcc reorders the steps of an unrolled loop, until the sums
+ * no longer fit in the registers. */
+#if defined(__AVX512F__) || (defined(__x86_64__) && TFRT_SIMD_BYTES < 64)
+#define PIN(sum) __asm__ volatile("" : "+v"(sum))
+#else
+#define PIN(sum) ((void)0)
+#endif
+
+static TFRT_ALWAYS_INLINE vf32 add_product(vf32 sum, vf32 x, vf32 y) {
+  sum += x * y;
+  PIN(sum);
+  return sum;
+}
+
 typedef struct {
   float low, high;
 } clamp_bounds;

@@ -7,7 +7,7 @@ enum { TILE_PIXELS = 4, TILE_VECTORS = 2, POOL_VECTORS = 4, SUM_BLOCK = 1024 };
 
 typedef struct {
   size_t piece_stride, taps, channels;
-  const float *weights, *bias;
+  const float *weights, *scale, *bias;
   clamp_bounds bounds;
 } depthwise_job;
 
@@ -17,8 +17,7 @@ static TFRT_ALWAYS_INLINE void depthwise_tile(const depthwise_job *job, const vo
                                               float *out) {
   vf32 sums[TILE_PIXELS][TILE_VECTORS];
   UNROLLED for (int v = 0; v < vectors; v++) {
-    vf32 bias = job->bias ? vf32_load_some(job->bias + channel + v * size, size) : (vf32){0};
-    UNROLLED for (int i = 0; i < pixels; i++) sums[i][v] = bias;
+    UNROLLED for (int i = 0; i < pixels; i++) sums[i][v] = (vf32){0};
   }
   for (size_t tap = 0; tap < job->taps; tap++) {
     const float *weights = job->weights + tap * job->channels + channel;
@@ -29,11 +28,13 @@ static TFRT_ALWAYS_INLINE void depthwise_tile(const depthwise_job *job, const vo
       }
     }
   }
-  float low = job->bounds.low, high = job->bounds.high;
-  UNROLLED for (int i = 0; i < pixels; i++) {
-    UNROLLED for (int v = 0; v < vectors; v++) {
-      vf32_store_some(out + i * job->channels + channel + v * size,
-                      vf32_clamp(sums[i][v], low, high), size);
+  UNROLLED for (int v = 0; v < vectors; v++) {
+    size_t at = channel + v * size;
+    vf32 scale = job->scale ? vf32_load_some(job->scale + at, size) : vf32_splat(1);
+    vf32 bias = job->bias ? vf32_load_some(job->bias + at, size) : (vf32){0};
+    UNROLLED for (int i = 0; i < pixels; i++) {
+      vf32 y = vf32_clamp(sums[i][v] * scale + bias, job->bounds.low, job->bounds.high);
+      vf32_store_some(out + i * job->channels + at, y, size);
     }
   }
 }
@@ -57,9 +58,13 @@ static void depthwise(const void *const *pieces, size_t pixels, size_t taps, siz
                       const float *weights, const tfrt_epilogue *epilogue, float *out) {
   static const tfrt_activation none;
   bool needs_more = epilogue->addend || epilogue->activation.kind > TFRT_ACTIVATION_CLAMP;
-  const depthwise_job job = {pixels,         taps,
-                             channels,       weights,
-                             epilogue->bias, bounds_of(needs_more ? &none : &epilogue->activation)};
+  const depthwise_job job = {pixels,
+                             taps,
+                             channels,
+                             weights,
+                             epilogue->scale,
+                             epilogue->bias,
+                             bounds_of(needs_more ? &none : &epilogue->activation)};
   size_t i = 0;
   for (; i + TILE_PIXELS <= pixels; i += TILE_PIXELS) {
     depthwise_pixels(&job, pieces + i, TILE_PIXELS, out + i * channels);

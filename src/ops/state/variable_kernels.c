@@ -147,8 +147,9 @@ static tfrt_status read_many_run(const void *state, tfrt_context *context) {
 
 static tfrt_status is_initialized_run(const void *state, tfrt_context *context) {
   const tfrt_resource *resource = tfrt_handle_resource(tfrt_input(context, 0));
+  const tfrt_variable *variable = (const tfrt_variable *)resource;
   bool answer = resource && tfrt_resource_class_of(resource) == state &&
-                tfrt_cell_peek(&((const tfrt_variable *)resource)->value);
+                (tfrt_cell_peek(&variable->value) || variable->stowage);
   return tfrt_output_scalar(context, 0, TFRT_BOOL, &answer);
 }
 

@@ -1,12 +1,13 @@
 /* Conv2D, Conv3D, DepthwiseConv2dNative and their fused forms.
  *
  * A "fused." convolution has the attributes of TensorFlow's op, and those of ops/linear/fusion.h.
- * Its second input is a constant filter of "filter_shape", already in its chosen form. */
+ * Its filter is a constant. One that stands for a SpaceToBatchND as well has that op's total
+ * padding of each axis in "block_paddings", so that it refuses the same inputs. */
 #include <inttypes.h>
 
 #include "ops/kernel_def.h"
 #include "ops/linear/result.h"
-#include "ops/window/convolution.h"
+#include "ops/window/winograd.h"
 
 typedef struct {
   int spatial_rank;
@@ -19,49 +20,26 @@ typedef struct {
   tfrt_fusion fusion;
   tfrt_filter filter; /* Without `data` unless it is a float32 constant. */
   int64_t filter_channels;
+  tfrt_ints block_paddings;
 } conv;
 
-typedef struct {
-  const tfrt_engine *engine;
-  const tfrt_filter *filter;
-  const float *plain;
-  size_t size;
-} packing;
-
-static tfrt_status pack_filter(void *argument, void **out_block) {
-  const packing *job = argument;
-  *out_block = tfrt_allocate_aligned(job->engine->memory, job->size, sizeof(float));
-  if (!*out_block) return tfrt_out_of_memory();
-  tfrt_filter_pack(job->engine->isa, job->filter, job->plain, NULL, *out_block);
-  return NULL;
-}
-
-static tfrt_status share_filter(tfrt_node *node, conv *op, tfrt_tensor *constant) {
-  TFRT_TRY(tfrt_filter_describe(&op->window, op->is_depthwise, constant->rank, constant->dims,
-                                &op->filter));
-  op->filter_channels = constant->dims[constant->rank - 2];
-  size_t size = tfrt_filter_choose_form(tfrt_node_isa(node), &op->window, &op->filter);
-  const void *data = constant->data;
-  if (op->filter.form != TFRT_FILTER_PLAIN) {
-    const char key[] = {'f', (char)op->filter.form, (char)tfrt_node_isa(node)};
-    packing job = {node->environment->engine, &op->filter, constant->data, size};
-    TFRT_TRY(
-        tfrt_node_share(node, constant, (tfrt_bytes){key, sizeof key}, pack_filter, &job, &data));
+static tfrt_status prepare_filter(tfrt_node *node, conv *op) {
+  tfrt_shape shape;
+  /* A constant of the wrong shape fails only the requests that reach it. */
+  if (!tfrt_weights_shape(node, &shape) || shape.rank != op->window.spatial_rank + 2) {
+    TFRT_REQUIRE(node->op->def, "input 1 must be a constant filter");
+    return NULL;
   }
-  tfrt_filter_set_data(&op->filter, data);
-  return NULL;
-}
-
-static tfrt_status adopt_filter(tfrt_node *node, conv *op) {
-  tfrt_ints shape = tfrt_node_ints(node, "filter_shape");
-  int rank = (int)TFRT_MIN(shape.count, TFRT_MAX_RANK);
-  TFRT_TRY(tfrt_filter_describe(&op->window, op->is_depthwise, rank, shape.items, &op->filter));
-  op->filter_channels = shape.items[rank - 2];
-  size_t size = tfrt_filter_choose_form(tfrt_node_isa(node), &op->window, &op->filter);
-  const float *data;
-  TFRT_TRY(tfrt_weights_adopt(node, size, &data));
-  tfrt_filter_set_data(&op->filter, data);
-  return NULL;
+  tfrt_filter *filter = &op->filter;
+  TFRT_TRY(tfrt_filter_describe(&op->window, op->is_depthwise, shape.rank, shape.dims, filter));
+  op->filter_channels = shape.dims[shape.rank - 2];
+  filter->data = tfrt_node_constant(node, 1)->data;
+  filter->form = tfrt_filter_best_form(&op->window, filter);
+  if (filter->form == TFRT_FILTER_PANELS)
+    return tfrt_weights_prepare(node, tfrt_filter_view(filter), &filter->weights);
+  TFRT_REQUIRE(!tfrt_weights_are_packed(node), "a filter of shape %s cannot be packed",
+               TFRT_SHAPE_TEXT(&shape));
+  return tfrt_filter_is_tiled(filter) ? tfrt_winograd_prepare(node, filter) : NULL;
 }
 
 static tfrt_status conv_prepare(tfrt_node *node, void *state) {
@@ -76,12 +54,23 @@ static tfrt_status conv_prepare(tfrt_node *node, void *state) {
       !tfrt_bytes_is(tfrt_node_string(node, "filter_format"), "HWIO")) {
     return tfrt_status_create(TFRT_UNIMPLEMENTED, "the filter_format must be HWIO");
   }
-  if (!node->op->def) return adopt_filter(node, op);
-  /* A constant of the wrong shape fails only the requests that reach it. */
-  tfrt_tensor *constant = tfrt_node_constant(node, 1);
-  bool is_usable = constant && constant->dtype == TFRT_FLOAT32 && constant->count &&
-                   constant->rank == form->spatial_rank + 2;
-  return is_usable ? share_filter(node, op, constant) : NULL;
+  if (!node->op->def && tfrt_node_has(node, "block_paddings")) {
+    op->block_paddings = tfrt_node_ints(node, "block_paddings");
+    TFRT_REQUIRE(op->block_paddings.count == TFRT_WINDOW_AXES,
+                 "block_paddings must have %d entries", TFRT_WINDOW_AXES);
+  }
+  return prepare_filter(node, op);
+}
+
+static tfrt_status check_blocks(const conv *op, const tfrt_window *window) {
+  for (size_t i = 0; i < op->block_paddings.count; i++) {
+    const tfrt_window_axis *axis = &window->axes[i];
+    uint64_t padded = (uint64_t)axis->input + (uint64_t)op->block_paddings.items[i];
+    TFRT_REQUIRE(padded % (uint64_t)axis->dilation == 0,
+                 "a padded side of %" PRIu64 " does not divide into blocks of %" PRId64, padded,
+                 axis->dilation);
+  }
+  return NULL;
 }
 
 static tfrt_status check_channels(const conv *op, const tfrt_window *window,
@@ -114,6 +103,7 @@ static tfrt_status conv_run(const void *state, tfrt_context *context) {
   }
   TFRT_TRY(tfrt_window_place(&window, image->rank, image->dims));
   TFRT_TRY(check_channels(op, &window, &filter, filter_channels));
+  TFRT_TRY(check_blocks(op, &window));
 
   tfrt_shape shape;
   tfrt_window_output_shape(&window, (int64_t)filter.columns, &shape);
@@ -123,7 +113,8 @@ static tfrt_status conv_run(const void *state, tfrt_context *context) {
                         .fusion = &op->fusion,
                         .channels = filter.columns,
                         .is_channels_first = window.is_channels_first,
-                        .spares_addend = tfrt_convolution_is_depthwise(dtype, &window, &filter)};
+                        .spares_addend = tfrt_filter_is_tiled(&filter) ||
+                                         tfrt_convolution_is_depthwise(dtype, &window, &filter)};
   TFRT_TRY(tfrt_result_open(context, &result));
   if (result.count) {
     tfrt_convolution convolution = {dtype, &window, &filter, NULL, result.data, result.epilogue};

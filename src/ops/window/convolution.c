@@ -5,6 +5,7 @@
 #include "ops/array/strided_copy.h"
 #include "ops/simd/window.h"
 #include "ops/window/patches.h"
+#include "ops/window/winograd.h"
 
 enum {
   /* A tap with fewer channels is too short a piece, so a window's whole row is taken as one. */
@@ -91,7 +92,7 @@ static tfrt_status convolve_by_products(tfrt_context *context, const tfrt_convol
                 .columns = filter->columns,
                 .a = {c->image, channels, 1},
                 .b = {filter->data, filter->columns, 1},
-                .weights = filter->form == TFRT_FILTER_PLAIN ? NULL : &filter->weights,
+                .weights = filter->form == TFRT_FILTER_PANELS ? &filter->weights : NULL,
                 .c = c->out,
                 .c_stride = filter->columns,
                 .epilogue = c->epilogue},
@@ -170,5 +171,8 @@ tfrt_status tfrt_convolve(tfrt_context *context, const tfrt_convolution *convolu
   if (tfrt_convolution_is_depthwise(convolution->dtype, convolution->window, convolution->filter)) {
     return convolve_depthwise(context, convolution);
   }
-  return convolve_by_products(context, convolution);
+  bool is_done = false;
+  if (tfrt_filter_is_tiled(convolution->filter))
+    TFRT_TRY(tfrt_winograd_try(context, convolution, &is_done));
+  return is_done ? NULL : convolve_by_products(context, convolution);
 }

@@ -12,10 +12,10 @@ typedef struct {
   tfrt_epilogue epilogue;
 } tfrt_convolution;
 
-/* Whether it takes the depthwise loop, which cannot write over its addend. */
 static inline bool tfrt_convolution_is_depthwise(tfrt_dtype dtype, const tfrt_window *window,
                                                  const tfrt_filter *filter) {
   return dtype == TFRT_FLOAT32 && filter->depth == 1 && window->channels > 1;
 }
 
+/* With a depthwise or a tiled filter, the addend must not be `out`. */
 tfrt_status tfrt_convolve(tfrt_context *context, const tfrt_convolution *convolution);

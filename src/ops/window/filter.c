@@ -1,5 +1,12 @@
-/* Chooses and makes the form of a constant filter. */
+/* Describes a filter, and chooses the form of a constant one. */
 #include "ops/window/filter.h"
+
+#include "ops/simd/winograd.h"
+
+/* Large tiles save three quarters of the products, for four times the weights; small ones save five
+ * ninths, for 16 weights in place of 9. Layers with more channels tend to have fewer pixels, so
+ * there the memory costs more than the saving is worth. */
+enum { MAX_LARGE_TILE_MATRIX = 128 * 128, MAX_SMALL_TILE_MATRIX = 256 * 256 };
 
 tfrt_status tfrt_filter_describe(tfrt_window *window, bool is_depthwise, int rank,
                                  const int64_t *dims, tfrt_filter *out_filter) {
@@ -13,23 +20,20 @@ tfrt_status tfrt_filter_describe(tfrt_window *window, bool is_depthwise, int ran
   return NULL;
 }
 
-size_t tfrt_filter_choose_form(tfrt_isa isa, const tfrt_window *window, tfrt_filter *filter) {
-  (void)window;
-  /* Only the input tells whether such a filter is depthwise, and then it is read as it is. */
-  if (filter->depth == 1) return filter->taps * filter->columns;
-  filter->form = TFRT_FILTER_PANELS;
-  filter->weights = tfrt_weights_layout(isa, 1, filter->taps * filter->depth, filter->columns);
-  return tfrt_weights_size(&filter->weights);
+static bool suits_winograd(const tfrt_window *window, const tfrt_filter *filter) {
+  for (int i = 1; i < TFRT_WINDOW_AXES; i++) {
+    const tfrt_window_axis *axis = &window->axes[i];
+    if (axis->size != 3 || axis->stride != 1 || axis->dilation != 1) return false;
+  }
+  return window->spatial_rank == 2 && filter->columns >= TFRT_WINOGRAD_MIN_CHANNELS &&
+         filter->depth >= TFRT_WINOGRAD_MIN_CHANNELS &&
+         tfrt_block_depth(filter->depth) == filter->depth;
 }
 
-void tfrt_filter_pack(tfrt_isa isa, const tfrt_filter *filter, const float *plain,
-                      const float *scale, float *out) {
-  size_t columns = filter->columns;
-  if (filter->form == TFRT_FILTER_PANELS) {
-    tfrt_weights_pack(isa, &filter->weights, (tfrt_matrix){plain, columns, 1}, scale, out);
-    return;
-  }
-  for (size_t i = 0; i < filter->taps * columns; i += columns) {
-    for (size_t j = 0; j < columns; j++) out[i + j] = plain[i + j] * (scale ? scale[j] : 1);
-  }
+tfrt_filter_form tfrt_filter_best_form(const tfrt_window *window, const tfrt_filter *filter) {
+  /* Only the input tells whether such a filter is depthwise, and then it is read as it is. */
+  if (filter->depth == 1) return TFRT_FILTER_PLAIN;
+  size_t size = filter->depth * filter->columns;
+  if (size > MAX_SMALL_TILE_MATRIX || !suits_winograd(window, filter)) return TFRT_FILTER_PANELS;
+  return size > MAX_LARGE_TILE_MATRIX ? TFRT_FILTER_SMALL_TILES : TFRT_FILTER_LARGE_TILES;
 }

@@ -7,13 +7,16 @@
 typedef enum {
   TFRT_FILTER_PLAIN,  /* As TensorFlow has it. */
   TFRT_FILTER_PANELS, /* One matrix, with a row for each tap and input channel. */
+  /* A matrix for each point of Winograd's algorithm, beside the plain filter. */
+  TFRT_FILTER_SMALL_TILES,
+  TFRT_FILTER_LARGE_TILES,
 } tfrt_filter_form;
 
 /* A depthwise filter counts as one of depth 1, with a group for each input channel. */
 typedef struct {
   size_t taps, depth, columns; /* Input channels in a group; output channels in all. */
   tfrt_filter_form form;
-  const void *data;
+  const void *data;     /* The plain filter, for every form but PANELS. */
   tfrt_weights weights; /* For every form but PLAIN. */
 } tfrt_filter;
 
@@ -21,13 +24,13 @@ typedef struct {
 tfrt_status tfrt_filter_describe(tfrt_window *window, bool is_depthwise, int rank,
                                  const int64_t *dims, tfrt_filter *out_filter);
 
-/* Chooses the fastest form for a float32 filter. Returns how many floats that takes. */
-size_t tfrt_filter_choose_form(tfrt_isa isa, const tfrt_window *window, tfrt_filter *filter);
+static inline bool tfrt_filter_is_tiled(const tfrt_filter *filter) {
+  return filter->form >= TFRT_FILTER_SMALL_TILES;
+}
 
-/* Writes the chosen form. Each output channel is multiplied by its `scale`, unless that is NULL. */
-void tfrt_filter_pack(tfrt_isa isa, const tfrt_filter *filter, const float *plain,
-                      const float *scale, float *out);
+/* The fastest form for a float32 constant. */
+tfrt_filter_form tfrt_filter_best_form(const tfrt_window *window, const tfrt_filter *filter);
 
-static inline void tfrt_filter_set_data(tfrt_filter *filter, const void *data) {
-  filter->data = filter->weights.data = data;
+static inline tfrt_weights_view tfrt_filter_view(const tfrt_filter *filter) {
+  return tfrt_matrix_view(filter->taps * filter->depth, filter->columns, false);
 }

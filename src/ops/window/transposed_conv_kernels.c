@@ -40,7 +40,7 @@ static tfrt_status prepare(tfrt_node *node, void *state) {
   size_t columns = (size_t)(filter->dims[spatial_rank - 1] * filter->dims[spatial_rank]);
   tfrt_weights_view view = {
       (size_t)filter->count / (depth * columns), depth, columns, depth * columns, 1, depth};
-  return tfrt_weights_share(node, filter, view, &op->weights);
+  return tfrt_weights_prepare(node, view, &op->weights);
 }
 
 #define DEFINE_ADD(name, type)                                                     \
