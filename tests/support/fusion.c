@@ -44,6 +44,12 @@ void test_pair_constant(test_pair *pair, const char *result, const tfrt_tensor *
   tfrt_text_add(body, "\n");
 }
 
+void test_pair_load_text(test_pair *pair, tfrt_runtime *runtime, const char *mlir) {
+  tfrt_model_options plain = {sizeof plain, .disable_fusion = true};
+  ASSERT_OK(tfrt_model_load_from_memory(runtime, mlir, strlen(mlir), NULL, &pair->fused));
+  ASSERT_OK(tfrt_model_load_from_memory(runtime, mlir, strlen(mlir), &plain, &pair->plain));
+}
+
 void test_pair_load(test_pair *pair, tfrt_runtime *runtime, const char *results) {
   tfrt_text text = tfrt_text_make(test_memory());
   tfrt_text_add(&text,
@@ -52,9 +58,7 @@ void test_pair_load(test_pair *pair, tfrt_runtime *runtime, const char *results)
   tfrt_text_format(&text, ") {\n%sfunc.return %s : ", tfrt_text_string(&pair->body), results);
   add_types(&text, results);
   tfrt_text_add(&text, "\n}\n");
-  tfrt_model_options plain = {sizeof plain, .disable_fusion = true};
-  ASSERT_OK(tfrt_model_load_from_memory(runtime, text.data, text.size, NULL, &pair->fused));
-  ASSERT_OK(tfrt_model_load_from_memory(runtime, text.data, text.size, &plain, &pair->plain));
+  test_pair_load_text(pair, runtime, tfrt_text_string(&text));
   tfrt_text_deinit(&text);
 }
 

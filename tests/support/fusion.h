@@ -19,6 +19,9 @@ void test_pair_constant(test_pair *pair, const char *result, const tfrt_tensor *
 
 void test_pair_load(test_pair *pair, tfrt_runtime *runtime, const char *results);
 
+/* For a whole program, whose @main takes three float32 tensors. */
+void test_pair_load_text(test_pair *pair, tfrt_runtime *runtime, const char *mlir);
+
 /* Both must give these inputs the same answers, or fail with the same code. Returns whether they
  * answered. */
 bool test_pair_compare(const test_pair *pair, tfrt_tensor *x0, tfrt_tensor *x1, tfrt_tensor *x2,

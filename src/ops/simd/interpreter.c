@@ -72,14 +72,14 @@ static void preload(const tfrt_vector_machine *machine, size_t slot, tfrt_vector
                       [TFRT_BINARY_OPCODE(TFRT_BINARY_##name, TFRT_A_WITH_B)] = &&a_with_b_##name,
 
 /* All inputs are read before any output is written. */
-static void run(const tfrt_vector_machine *machine) {
+static void run(const tfrt_vector_machine *machine, size_t turns) {
   static const void *const handlers[] = {[TFRT_OPCODE_STOP] = &&stop,
                                          [TFRT_OPCODE_LOAD_A] = &&load_a,
                                          TFRT_VECTOR_UNARY_OPS(UNARY_ENTRY)
                                              TFRT_VECTOR_BINARY_OPS(BINARY_ENTRIES)};
   const tfrt_vector_instruction *next = machine->code;
   const tfrt_vector_port *ports = machine->ports;
-  size_t inputs = machine->input_count;
+  size_t inputs = machine->input_count, turns_left = turns;
   float *slots = machine->slots;
   vf32 last = {0};
   for (size_t i = 0; i < inputs; i++) load_slice(ports[i], 0, slots + i * LANES);
@@ -91,8 +91,18 @@ load_a:
   next++;
   DISPATCH
 stop:
+  if (--turns_left) {
+    const uint16_t *feedback = machine->feedback;
+    for (size_t i = 0; i < inputs; i++) {
+      if (feedback[i] != i)
+        vf32_store(slots + i * LANES, vf32_load(slots + (size_t)feedback[i] * LANES));
+    }
+    next = machine->code;
+    DISPATCH
+  }
   if (TFRT_UNLIKELY(machine->slices > 1) && slots == machine->slots) {
     slots += machine->slot_count * LANES;
+    turns_left = turns;
     for (size_t i = 0; i < inputs; i++) load_slice(ports[i], 1, slots + i * LANES);
     next = machine->code;
     DISPATCH

@@ -47,13 +47,15 @@ typedef struct {
   size_t input_count, output_count;
   float *slots;
   size_t slot_count, slices;
+  const uint16_t *feedback; /* For each input, its slot's source between turns. */
 } tfrt_vector_machine;
 
 typedef struct {
   size_t lanes;
   /* Fills a slot, in every slice that there can be. */
   void (*preload)(const tfrt_vector_machine *machine, size_t slot, tfrt_vector_port from);
-  void (*run)(const tfrt_vector_machine *machine);
+  /* Runs the program `turns` times, at least once, and writes the outputs of the last. */
+  void (*run)(const tfrt_vector_machine *machine, size_t turns);
 } tfrt_interpreter_table;
 
 TFRT_ISA_DECLARE(tfrt_interpreter_table, tfrt_interpreter);

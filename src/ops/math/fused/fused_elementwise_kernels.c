@@ -1,4 +1,4 @@
-/* The kernel of "fused.elementwise": checks its layout, makes the outputs, and runs the steps. */
+/* The kernels of fused runs: they check the layout, make the outputs, and run the steps. */
 #include "ops/math/elementwise.h"
 #include "ops/math/fused/layout.h"
 
@@ -8,7 +8,7 @@ enum {
 };
 
 static tfrt_status fused_prepare(tfrt_node *node, void *state) {
-  TFRT_TRY(tfrt_fused_program_init(state, node));
+  TFRT_TRY(tfrt_fused_program_init(state, node, node->op->operand_count, node->op->result_count));
   node->cache_size = tfrt_fused_cache_size(state);
   return NULL;
 }
@@ -122,11 +122,11 @@ static __attribute__((noinline)) tfrt_status connect_new_output(const tfrt_fused
   return NULL;
 }
 
-static tfrt_status fused_run(const void *state, tfrt_context *context) {
-  const tfrt_fused_program *program = state;
+static TFRT_ALWAYS_INLINE tfrt_status connect_ports(const tfrt_fused_program *program,
+                                                    tfrt_context *context) {
   const tfrt_fused_layout *layout = tfrt_shape_cache(context);
   size_t inputs = program->input_count, outputs = program->output_count;
-  tfrt_operands operands = tfrt_operands_of(context, inputs);
+  tfrt_operands operands = tfrt_operands_of(context, tfrt_input_count(context));
   if (TFRT_UNLIKELY(!connect_inputs(layout, operands, inputs))) {
     TFRT_TRY(tfrt_fused_lay_out(program, context));
   }
@@ -140,8 +140,67 @@ static tfrt_status fused_run(const void *state, tfrt_context *context) {
       TFRT_TRY(connect_new_output(layout, context, i));
     }
   }
+  return NULL;
+}
+
+static tfrt_status fused_run(const void *state, tfrt_context *context) {
+  const tfrt_fused_program *program = state;
+  const tfrt_fused_layout *layout = tfrt_shape_cache(context);
+  TFRT_TRY(connect_ports(program, context));
   if (!layout->is_interpreted) return run_stages(program, layout, context);
-  program->interpreter->run(&layout->machine);
+  program->interpreter->run(&layout->machine, 1);
+  return NULL;
+}
+
+static tfrt_status turns_prepare(tfrt_node *node, void *state) {
+  tfrt_fused_program *program = state;
+  tfrt_ints feedback = tfrt_node_ints(node, "feedback");
+  size_t inputs = feedback.count, operands = node->op->operand_count,
+         results = node->op->result_count;
+  bool is_sound = inputs <= operands && (operands - inputs) % 2 == 0 && results &&
+                  tfrt_node_output_dtype(node, results - 1) == TFRT_INT32;
+  for (size_t i = inputs; is_sound && i < operands; i++)
+    is_sound = tfrt_node_input_dtype(node, i) == TFRT_INT32;
+  TFRT_REQUIRE(is_sound,
+               "expected pairs of int32 as the last operands, and one as the last result");
+  TFRT_TRY(tfrt_fused_program_init(program, node, inputs, results - 1));
+  TFRT_TRY(TFRT_ARENA_NEW(node->arena, program->feedback, inputs));
+  for (size_t i = 0; i < inputs; i++) {
+    int64_t output = feedback.items[i];
+    TFRT_REQUIRE(output >= -1 && output < (int64_t)program->output_count,
+                 "the feedback of operand %zu is no result", i);
+    program->feedback[i] = (uint16_t)(output < 0 ? i : inputs + (size_t)output);
+  }
+  node->cache_size = tfrt_fused_cache_size(program);
+  return NULL;
+}
+
+/* Just one while a turn still changes a shape. Never so many that a request is slow to stop. */
+static int32_t count_turns(const tfrt_fused_program *program, const tfrt_fused_layout *layout,
+                           const tfrt_context *context) {
+  enum { MOST_STEPS = 4096 };
+  if (!layout->is_interpreted) return 1;
+  for (size_t i = 0; i < program->input_count; i++) {
+    if (layout->shapes[i] != layout->shapes[program->feedback[i]]) return 1;
+  }
+  int64_t turns = MOST_STEPS / (int64_t)(program->step_count + 1);
+  for (size_t i = program->input_count; i < tfrt_input_count(context); i += 2) {
+    const tfrt_tensor *counter = tfrt_input(context, i), *limit = tfrt_input(context, i + 1);
+    if (counter->rank || limit->rank) return 1;
+    int64_t left = (int64_t) * (const int32_t *)limit->data - *(const int32_t *)counter->data;
+    turns = TFRT_MIN(turns, left);
+  }
+  return (int32_t)TFRT_MAX(turns, 1);
+}
+
+static tfrt_status turns_run(const void *state, tfrt_context *context) {
+  const tfrt_fused_program *program = state;
+  const tfrt_fused_layout *layout = tfrt_shape_cache(context);
+  TFRT_TRY(connect_ports(program, context));
+  int32_t turns = count_turns(program, layout, context);
+  TFRT_TRY(tfrt_output_scalar(context, program->output_count, TFRT_INT32, &turns));
+  if (!layout->is_interpreted) return run_stages(program, layout, context);
+  program->interpreter->run(&layout->machine, (size_t)turns);
   return NULL;
 }
 
@@ -150,5 +209,9 @@ const tfrt_kernel_def tfrt_fused_elementwise_kernels[] = {
      .state_size = sizeof(tfrt_fused_program),
      .prepare = fused_prepare,
      .run = fused_run},
+    {.op = TFRT_FUSED_TURNS,
+     .state_size = sizeof(tfrt_fused_program),
+     .prepare = turns_prepare,
+     .run = turns_run},
     {0},
 };

@@ -298,6 +298,7 @@ tfrt_status tfrt_fused_lay_out(const tfrt_fused_program *program, tfrt_context *
                                           .output_count = program->output_count,
                                           .slots = (float *)(void *)slots,
                                           .slot_count = program->slot_count,
+                                          .feedback = program->feedback,
                                           .slices = count_slices(&self)};
   layout->is_interpreted = layout->machine.slices > 0;
   if (layout->is_interpreted) {

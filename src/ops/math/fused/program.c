@@ -27,7 +27,6 @@ typedef struct {
 } builder;
 
 static tfrt_status read_leaves(tfrt_fused_program *program, tfrt_node *node) {
-  program->input_count = node->op->operand_count;
   for (size_t i = 0; i < program->input_count; i++) {
     TFRT_REQUIRE(tfrt_node_input_dtype(node, i) == TFRT_FLOAT32, "operand %zu must be float32", i);
   }
@@ -69,7 +68,6 @@ static tfrt_status read_steps(builder *self, tfrt_node *node) {
 static tfrt_status number_values(builder *self, tfrt_node *node) {
   tfrt_fused_program *program = self->program;
   self->results = tfrt_node_ints(node, "results");
-  program->output_count = node->op->result_count;
   TFRT_REQUIRE(self->results.count == program->output_count, "expected %zu results, not %zu",
                program->output_count, self->results.count);
   for (size_t i = 0; i < program->output_count; i++) {
@@ -197,8 +195,11 @@ static tfrt_status write_code(const builder *self, tfrt_arena *arena) {
   return NULL;
 }
 
-tfrt_status tfrt_fused_program_init(tfrt_fused_program *program, tfrt_node *node) {
+tfrt_status tfrt_fused_program_init(tfrt_fused_program *program, tfrt_node *node,
+                                    size_t input_count, size_t output_count) {
   *program = (tfrt_fused_program){
+      .input_count = input_count,
+      .output_count = output_count,
       .loops = TFRT_ISA_SELECT(tfrt_elementwise, tfrt_node_isa(node)),
       .interpreter = TFRT_ISA_SELECT(tfrt_interpreter, tfrt_node_isa(node)),
   };

@@ -4,7 +4,15 @@
  *
  *   steps     for each, the integers of tfrt_step_field; it uses only values before it
  *   origins   for each step, the source node, for errors
- *   results   for each result, its step's value; no two are the same */
+ *   results   for each result, its step's value; no two are the same
+ *
+ * "fused.turns" is the whole body of a counted loop, and may run several turns of it at once. It
+ * has those attributes, and
+ *
+ *   feedback  for each float32 operand, the result that replaces it in the next turn, or -1
+ *
+ * Pairs of int32 follow those operands: a counter, which each turn raises by one, and the limit at
+ * which the loop ends. One more result, an int32 scalar, tells how many turns were run. */
 #pragma once
 
 #include "ops/node.h"
@@ -12,6 +20,7 @@
 #include "ops/simd/interpreter.h"
 
 #define TFRT_FUSED_ELEMENTWISE "fused.elementwise"
+#define TFRT_FUSED_TURNS "fused.turns"
 
 /* Slots, of which a step needs up to three, are numbered in 16 bits. */
 enum { TFRT_MAX_FUSED_STEPS = 8192 };
@@ -54,6 +63,7 @@ typedef struct {
   uint16_t *slots;
   size_t slot_count;
   tfrt_vector_instruction *code; /* NULL if a constant is too large for the interpreter. */
+  uint16_t *feedback;            /* As the interpreter takes it. Only for "fused.turns". */
   const tfrt_elementwise_table *loops;
   const tfrt_interpreter_table *interpreter;
 } tfrt_fused_program;
@@ -66,5 +76,7 @@ static inline size_t tfrt_fused_first_temporary(const tfrt_fused_program *progra
   return tfrt_fused_first_constant(program) + program->constant_count;
 }
 
-/* Checks the node's attributes, which may come from a file, and compiles them into its arena. */
-tfrt_status tfrt_fused_program_init(tfrt_fused_program *program, tfrt_node *node);
+/* Checks the node's attributes, which may come from a file, and compiles them into its arena. The
+ * program has that many of the node's first operands and results. */
+tfrt_status tfrt_fused_program_init(tfrt_fused_program *program, tfrt_node *node,
+                                    size_t input_count, size_t output_count);

@@ -1,0 +1,92 @@
+/* A counted loop that takes several turns at once must end where one that takes them singly does.
+ */
+#include "ops/math/fused/program.h"
+#include "support/fusion.h"
+#include "support/numbers.h"
+
+#define F "tensor<*xf32>"
+#define I "tensor<*xi32>"
+#define CARRIED I ", " I ", " F ", " F ", " F
+#define ARGUMENTS "(%i: " I ", %n: " I ", %a: " F ", %b: " F ", %c: " F ")"
+#define BINARY(op, operands, type, result) \
+  "\"tf." op "\"(" operands ") : (" type ", " type ") -> " result "\n"
+#define NUMBER(value) "\"tf.Const\"() {value = dense<" value "> : tensor<i32>} : () -> " I "\n"
+
+/* The limit is the first input; the others are carried, and a third starts as the second. */
+// clang-format off
+static const char program[] =
+    "func.func @main(%%limit: " F ", %%x: " F ", %%y: " F ") -> (" I ", " F ", " F ") {\n"
+    "  %%start = " NUMBER("-3")
+    "  %%n = \"tf.Cast\"(%%limit) : (" F ") -> " I "\n"
+    "  %%r:5 = \"tf.While\"(%%start, %%n, %%x, %%y, %%x)"
+    " {body = @body, cond = @cond, is_stateless = true} : (" CARRIED ") -> (" CARRIED ")\n"
+    "  func.return %%r#0, %%r#2, %%r#3 : " I ", " F ", " F "\n"
+    "}\n"
+    "func.func private @cond%s -> tensor<*xi1> {\n"
+    "  %%most = " NUMBER("1500")
+    "  %%below = " BINARY("Less", "%%i, %%n", I, "tensor<*xi1>")
+    "  %%allowed = " BINARY("Less", "%%i, %%most", I, "tensor<*xi1>")
+    "  %%both = " BINARY("LogicalAnd", "%%below, %%allowed", "tensor<*xi1>", "tensor<*xi1>")
+    "  func.return %s : tensor<*xi1>\n"
+    "}\n"
+    "func.func private @body%s -> (" CARRIED ") {\n"
+    "  %%step = " NUMBER("%d")
+    "  %%j = " BINARY("AddV2", "%%i, %%step", I, I)
+    "  %%scaled = " BINARY("Mul", "%%a, %%c", F, F)
+    "  %%sum = " BINARY("AddV2", "%%scaled, %%b", F, F)
+    "  %%bent = \"tf.Sin\"(%%sum) : (" F ") -> " F "\n"
+    "  %%total = " BINARY("AddV2", "%%b, %%a", F, F)
+    "  func.return %%j, %%n, %s : " CARRIED "\n"
+    "}\n";
+// clang-format on
+
+static const struct {
+  const char *condition;
+  int step;
+  const char *carried;
+  bool is_fused;
+} loops[] = {
+    {"%below", 1, "%bent, %total, %c", true},   {"%both", 1, "%bent, %total, %c", true},
+    {"%below", 1, "%bent, %bent, %bent", true}, {"%below", 2, "%bent, %total, %c", false},
+    {"%below", 1, "%bent, %a, %c", false},
+};
+
+START_TEST(loops_end_on_the_same_turn_with_the_same_bits) {
+  tfrt_runtime *runtime = test_runtime_for((tfrt_isa)_i);
+  const float limits[] = {-9, -2, 0, 815, 816, 817, 2000};
+  const int64_t widths[] = {1, 3, 8, 13, 70};
+  for (size_t l = 0; l < TFRT_COUNT_OF(loops); l++) {
+    test_pair *pair = test_pair_create();
+    tfrt_text_format(&pair->body, program, ARGUMENTS, loops[l].condition, ARGUMENTS, loops[l].step,
+                     loops[l].carried);
+    test_pair_load_text(pair, runtime, tfrt_text_string(&pair->body));
+    ck_assert_msg(test_count_ops(pair->fused, TFRT_FUSED_TURNS) == loops[l].is_fused, "loop %zu",
+                  l);
+    for (size_t round = 0; round < TFRT_COUNT_OF(limits) * TFRT_COUNT_OF(widths); round++) {
+      tfrt_tensor *limit = F32(SCALAR, limits[round % TFRT_COUNT_OF(limits)]);
+      tfrt_tensor *x =
+          test_random_tensor(TFRT_FLOAT32, DIMS(widths[round % TFRT_COUNT_OF(widths)]));
+      tfrt_tensor *y = test_random_tensor(TFRT_FLOAT32, round % 2 ? SCALAR : DIMS(1, x->count));
+      ck_assert(test_pair_compare(pair, limit, x, y, 0));
+      ck_assert(test_pair_compare(pair, limit, y, x, 0));
+    }
+  }
+}
+END_TEST
+
+START_TEST(a_deadline_still_stops_the_loop) {
+  test_pair *pair = test_pair_create();
+  tfrt_text_format(&pair->body, program, ARGUMENTS, "%below", ARGUMENTS, 1, loops[0].carried);
+  test_pair_load_text(pair, test_runtime(TFRT_NO_WORKERS), tfrt_text_string(&pair->body));
+  tfrt_run_options options = {sizeof options, .timeout_ns = 1000000};
+  ASSERT_FAILS(
+      TRY_CALL(test_signature(pair->fused, "main"),
+               INPUTS(F32(SCALAR, 2e9F), F32(SCALAR, 1), F32(SCALAR, 1)), .options = &options),
+      TFRT_DEADLINE_EXCEEDED, "");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+  ADD_ISA_TEST(tests, loops_end_on_the_same_turn_with_the_same_bits);
+  tcase_add_test(tests, a_deadline_still_stops_the_loop);
+}
