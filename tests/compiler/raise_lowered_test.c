@@ -130,6 +130,9 @@ static const char loops[] = LOWERED(
 
 static const char endless_once[] = LOWERED(
   func.func @main() { tfrt.once @main() : () -> () tfrt.return });
+
+static const char bad_node[] = LOWERED(
+  func.func @main() { %f = tf_mlrt.async_executeop() {node_def = "op: {"} : () -> !U return });
 /* clang-format on */
 
 START_TEST(scalars_repeat_and_divide) {
@@ -196,6 +199,12 @@ START_TEST(misused_futures_fail) {
 }
 END_TEST
 
+START_TEST(an_asynchronous_op_with_a_bad_node_fails_the_load) {
+  ASSERT_FAILS(test_try_program(test_runtime(TFRT_NO_WORKERS), bad_node, NULL),
+               TFRT_INVALID_ARGUMENT, "'node_def'");
+}
+END_TEST
+
 START_TEST(overlapping_iterations_keep_their_order) {
   enum { COUNT = 200 };
   tfrt_tensor *items = test_random_tensor(TFRT_INT32, DIMS(COUNT));
@@ -222,5 +231,6 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_stream_awaits_what_its_caller_promises_later, 0,
                       TEST_WORKER_SETTINGS);
   tcase_add_loop_test(tests, misused_futures_fail, 0, TEST_WORKER_SETTINGS);
+  tcase_add_test(tests, an_asynchronous_op_with_a_bad_node_fails_the_load);
   tcase_add_loop_test(tests, overlapping_iterations_keep_their_order, 0, TEST_WORKER_SETTINGS);
 }

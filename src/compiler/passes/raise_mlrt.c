@@ -124,6 +124,8 @@ static tfrt_status raise_kernel(tfrt_builder *builder, tfrt_op *op) {
 static tfrt_status raise_async_kernel(tfrt_builder *builder, tfrt_op *op) {
   tfrt_values arguments = enter_stream(builder, op);
   if (builder->status) return NULL;
+  /* If it cannot be raised, it must not start another stream when the new function is visited. */
+  TFRT_TRY(tfrt_op_rename(builder->module, op, "tf_mlrt.executeop"));
   tfrt_op_move_before(op, builder->anchor);
   for (size_t i = 0; i < op->operand_count; i++) tfrt_op_set_operand(op, i, arguments.items[i]);
   for (size_t i = 0; i < op->result_count; i++) {
