@@ -71,15 +71,28 @@ static void write_input(FILE *out, const tfrt_port *port, const guess *chosen) {
 
 static bool is_unnamed(const tfrt_port *port) { return port && !port->name; }
 
-static char *write_guess(const tfrt_signature *signature, const guess *chosen) {
+/* Opens the request, with the signature's name or, for a part of a graph, with its fetches. */
+static void write_target(FILE *out, const host *owner, const tfrt_signature *signature) {
+  if (tfrt_model_signature_count(owner->model)) {
+    fputs("{\"signature_name\": ", out);
+    write_text(out, tfrt_signature_name(signature));
+    return;
+  }
+  for (size_t i = 0; i < tfrt_signature_output_count(signature); i++) {
+    fputs(i ? ", " : "{\"fetch\": [", out);
+    write_text(out, tfrt_signature_output(signature, i)->name);
+  }
+  fputc(']', out);
+}
+
+static char *write_guess(const host *owner, const tfrt_signature *signature, const guess *chosen) {
   char *text;
   size_t size;
   FILE *out = checked(open_memstream(&text, &size));
   bool has_args = is_unnamed(tfrt_signature_output(signature, 0));
   size_t count = tfrt_signature_input_count(signature);
   for (size_t i = 0; i < count; i++) has_args |= is_unnamed(tfrt_signature_input(signature, i));
-  fputs("{\"signature_name\": ", out);
-  write_text(out, tfrt_signature_name(signature));
+  write_target(out, owner, signature);
   fputs(has_args ? ", \"args\": [" : ", \"inputs\": {", out);
   for (size_t i = 0; i < count; i++) {
     const tfrt_port *port = tfrt_signature_input(signature, i);
@@ -105,11 +118,11 @@ static tfrt_status try_request(const host *owner, const char *text) {
 }
 
 tfrt_status sample_request(const host *owner, const tfrt_signature *signature, char **out_text) {
-  *out_text = write_guess(signature, &guesses[0]);
+  *out_text = write_guess(owner, signature, &guesses[0]);
   tfrt_status first_error = try_request(owner, *out_text);
   bool is_slow = tfrt_status_code(first_error) == TFRT_DEADLINE_EXCEEDED;
   for (size_t i = 1; first_error && !is_slow && i < COUNT_OF(guesses); i++) {
-    char *text = write_guess(signature, &guesses[i]);
+    char *text = write_guess(owner, signature, &guesses[i]);
     tfrt_status error = try_request(owner, text);
     is_slow = tfrt_status_code(error) == TFRT_DEADLINE_EXCEEDED;
     if (!error) {

@@ -33,16 +33,13 @@ static int wider(int width, const char *name) {
   return name && strlen(name) <= 60 && (int)strlen(name) > width ? (int)strlen(name) : width;
 }
 
-static void print_signature(const host *owner, const tfrt_signature *signature) {
+static void print_ports_and_sample(const host *owner, const tfrt_signature *signature) {
   const tfrt_port *port;
   int width = 2;
   for (size_t i = 0; (port = tfrt_signature_input(signature, i)); i++)
     width = wider(width, port->name);
   for (size_t i = 0; (port = tfrt_signature_output(signature, i)); i++)
     width = wider(width, port->name);
-  fputs("Signature ", stdout);
-  print_name(tfrt_signature_name(signature), 0);
-  putchar('\n');
   for (size_t i = 0; (port = tfrt_signature_input(signature, i)); i++)
     print_port("input", port, i, width);
   for (size_t i = 0; (port = tfrt_signature_output(signature, i)); i++)
@@ -59,6 +56,50 @@ static void print_signature(const host *owner, const tfrt_signature *signature) 
   putchar('\n');
   tfrt_status_release(status);
   free(sample);
+}
+
+static void print_signature(const host *owner, const tfrt_signature *signature) {
+  fputs("Signature ", stdout);
+  print_name(tfrt_signature_name(signature), 0);
+  putchar('\n');
+  print_ports_and_sample(owner, signature);
+}
+
+static size_t list_names(const tfrt_model *model,
+                         const char *(*name_at)(const tfrt_model *, size_t), buffer *names) {
+  size_t count = 0;
+  for (const char *name; (name = name_at(model, count)); count++)
+    buffer_append(names, &name, sizeof name);
+  return count;
+}
+
+/* A graph declares no signature, so this shows the part from its placeholders to its last nodes. */
+static void print_graph(const host *owner) {
+  buffer feeds = {0}, fetches = {0};
+  tfrt_subgraph whole = {sizeof whole};
+  whole.feed_count = list_names(owner->model, tfrt_model_placeholder, &feeds);
+  whole.fetch_count = list_names(owner->model, tfrt_model_last_node, &fetches);
+  whole.feeds = (const char *const *)feeds.data;
+  whole.fetches = (const char *const *)fetches.data;
+  const tfrt_signature *signature = NULL;
+  tfrt_status status =
+      whole.fetch_count ? tfrt_model_compile(owner->model, &whole, &signature) : NULL;
+  puts("No signatures: a request may feed and fetch any of the graph's tensors");
+  if (signature) {
+    print_ports_and_sample(owner, signature);
+  } else {
+    for (size_t i = 0; i < whole.feed_count + whole.fetch_count; i++) {
+      fputs(i < whole.feed_count ? "  input   " : "  output  ", stdout);
+      print_name(i < whole.feed_count ? whole.feeds[i] : whole.fetches[i - whole.feed_count], 0);
+      putchar('\n');
+    }
+    if (status) fputs("  Not all of these can be fetched: ", stdout);
+    print_name(tfrt_status_message(status), 0);
+    puts(status ? "\n" : "");
+  }
+  tfrt_status_release(status);
+  free(feeds.data);
+  free(fetches.data);
 }
 
 static void print_ops(const tfrt_model *model) {
@@ -128,11 +169,7 @@ int show_command(const settings *given) {
   }
   size_t count = tfrt_model_signature_count(owner.model);
   for (size_t i = 0; i < count; i++) print_signature(&owner, tfrt_model_signature(owner.model, i));
-  if (count == 0) {
-    puts(
-        "No signatures. A request names the graph's tensors:\n"
-        "  {\"inputs\": {\"NODE:0\": VALUE}, \"fetch\": [\"NODE:0\"]}\n");
-  }
+  if (count == 0) print_graph(&owner);
   print_ops(owner.model);
   print_resources(resources);
   tfrt_resource_list_release(resources);

@@ -85,6 +85,12 @@ TFRT_API TFRT_MUST_USE tfrt_status tfrt_model_compile(tfrt_model *model,
                                                       const tfrt_subgraph *subgraph,
                                                       const tfrt_signature **out_signature);
 
+/* A GraphDef's likely feeds, which are its placeholders, and its likely fetches, which are the
+ * nodes that no other uses. In the file's order; NULL past the end, and for any other kind of
+ * model. */
+TFRT_API const char *tfrt_model_placeholder(const tfrt_model *model, size_t index);
+TFRT_API const char *tfrt_model_last_node(const tfrt_model *model, size_t index);
+
 /* An op that the model's signatures and initialisers reach or, in a GraphDef, that it holds. */
 typedef struct tfrt_op_info {
   size_t struct_size;

@@ -19,6 +19,7 @@ struct tfrt_model {
   tfrt_resource_usage usage;
   tfrt_signature_list signatures;
   TFRT_VECTOR(tfrt_op_info) ops;
+  TFRT_VECTOR(const char *) placeholders, last_nodes;
 
   pthread_mutex_t compile_lock; /* Guards these two, and the environment's arena and map. */
   tfrt_arena arena;
@@ -44,5 +45,5 @@ tfrt_status tfrt_model_build(tfrt_model *model, tfrt_module *module,
 /* For running passes on one of the model's modules. */
 tfrt_compilation tfrt_model_compilation(tfrt_model *model, tfrt_module *module);
 
-/* Fills in `ops`. */
+/* Fills in `ops`, `placeholders` and `last_nodes`. */
 tfrt_status tfrt_model_count_ops(tfrt_model *model);

@@ -1,4 +1,4 @@
-/* The list of a model's ops. */
+/* The list of a model's ops, and of a graph's ends. */
 #include <stdlib.h>
 
 #include "api/model.h"
@@ -49,11 +49,21 @@ static bool needs_no_kernel(const char *name) {
   return false;
 }
 
+static tfrt_status note_if_end(tfrt_model *model, tfrt_graph_node node) {
+  if (strcmp(node.op, "Placeholder") == 0 || strcmp(node.op, "PlaceholderV2") == 0) {
+    return TFRT_PUSH(&model->arena, &model->placeholders, node.name);
+  }
+  bool is_result =
+      !node.is_consumed && strcmp(node.op, "Const") != 0 && strcmp(node.op, "NoOp") != 0;
+  return is_result ? TFRT_PUSH(&model->arena, &model->last_nodes, node.name) : NULL;
+}
+
 static tfrt_status count_all(tfrt_model *model, tfrt_arena *scratch) {
   const tfrt_registry *registry = model->runtime->registry;
   tfrt_map places = {0};
   bool is_graph = model->imported.format == TFRT_FORMAT_GRAPH_DEF;
   for (size_t i = 0; is_graph && i < tfrt_graph_node_count(model->imported.graph); i++) {
+    TFRT_TRY(note_if_end(model, tfrt_graph_node_at(model->imported.graph, i)));
     const char *name = tfrt_graph_node_at(model->imported.graph, i).op;
     bool runs = needs_no_kernel(name) || tfrt_registry_has(registry, name);
     bool is_hosts = tfrt_registry_find_registered(registry, &(tfrt_op){.name = name});
@@ -92,4 +102,12 @@ size_t tfrt_model_op_count(const tfrt_model *model) { return model->ops.count; }
 
 const tfrt_op_info *tfrt_model_op(const tfrt_model *model, size_t index) {
   return index < model->ops.count ? &model->ops.items[index] : NULL;
+}
+
+const char *tfrt_model_placeholder(const tfrt_model *model, size_t index) {
+  return index < model->placeholders.count ? model->placeholders.items[index] : NULL;
+}
+
+const char *tfrt_model_last_node(const tfrt_model *model, size_t index) {
+  return index < model->last_nodes.count ? model->last_nodes.items[index] : NULL;
 }

@@ -19,8 +19,8 @@ class Forms(unittest.TestCase):
         self.assertEqual(answers(MODEL, [{"instances": rows}]), [{"predictions": expected}])
 
     def test_a_sole_input_needs_no_name(self):
-        got = answers(MODEL, [{"instances": [[1], [2]]}, {"inputs": [[5]]}], "--signature=negate")
-        self.assertEqual(got, [{"predictions": [[-1], [-2]]}, {"outputs": {"y": [[-5]]}}])
+        got = answers(MODEL, [{"instances": ["1", "2"]}, {"inputs": ["5"]}], "--signature=parse")
+        self.assertEqual(got, [{"predictions": [1, 2]}, {"outputs": {"number": [5]}}])
 
     def test_args_are_answered_with_results(self):
         got = answers("functions.mlir", [{"signature_name": "subtract", "args": [5, 7]}])
