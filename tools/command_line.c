@@ -73,6 +73,8 @@ static const flag flags[] = {
     {"--instruction-set", "NAME", LOADING, TEXT, FIELD(instruction_set),
      "portable, avx2 or avx512 (default: the CPU's best)"},
     {"--no-fusion", NULL, LOADING, SWITCH, FIELD(no_fusion), "Run each op by itself"},
+    {"--keep-whole-graph", NULL, LOADING, SWITCH, FIELD(keep_whole_graph),
+     "Let requests feed and fetch any node of a SavedModel"},
     {"--allow-any-file", NULL, LOADING, SWITCH, FIELD(allow_any_file),
      "Let the model read files outside its folder"},
     {"--batch-override", "NAME=VALUE", LOADING, LIST, FIELD(batch_overrides),

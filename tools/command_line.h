@@ -20,6 +20,7 @@ typedef struct {
   const char *instruction_set;
   int64_t threads; /* -1 for one for each CPU. */
   bool no_fusion;
+  bool keep_whole_graph;
   bool allow_any_file;
   text_list plugins;
   text_list batch_overrides;

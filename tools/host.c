@@ -36,6 +36,7 @@ static tfrt_status load_model(host *self) {
       .struct_size = sizeof options,
       .tags = self->given->tags,
       .disable_fusion = self->given->no_fusion,
+      .keep_whole_graph = self->given->keep_whole_graph || self->given->fetches.count,
       .allow_any_file = self->given->allow_any_file,
       .batch_overrides = &overrides.fields,
       .inline_batch_functions = self->given->inline_batch_functions,
