@@ -77,7 +77,12 @@ class Show(unittest.TestCase):
         self.assertRegex(out, r"StringToNumber +1 +native")
 
     def test_every_sample_runs(self):
-        for model, count in ((MODEL, 3), ("functions.mlir", 2), ("../data/frozen.pb", 1), ("../data/mlp", 1)):
+        for model, count in (
+            (MODEL, 3),
+            ("functions.mlir", 2),
+            ("../data/frozen.pb", 1),
+            ("../data/mlp", 2),
+        ):
             samples = re.findall(r"sample +(.*)", call("show", model)[1])
             got = answers(model, "\n".join(samples))
             self.assertEqual([answer.get("error") for answer in got], [None] * count)
