@@ -55,9 +55,10 @@ static void write_decimal(FILE *out, bool is_negative, uint64_t digits, int deci
 /* printf would take most of a run's time. Both numbers in the division are exact, so it gives just
  * what a reader of those digits gets. */
 static bool write_plain_float32(FILE *out, double real) {
-  double size = fabs(real), power = 10;
+  double size = fabs(real), power = 1;
   if (size >= 1e7 || (size < 1e-4 && size != 0)) return false;
-  for (int decimals = 1; decimals <= 13; decimals++, power *= 10) {
+  for (int decimals = 1; decimals <= 13; decimals++) {
+    power *= 10;
     int64_t digits = (int64_t)rint(size * power);
     if ((float)((double)digits / power) != size) continue;
     write_decimal(out, signbit(real), (uint64_t)digits, decimals);
