@@ -57,9 +57,7 @@ def value_text(kind: str, value: Any) -> str:
     if kind == "float":
         return f"{value:.9g}"
     if kind == "shape":
-        return (
-            "*" if value.unknown_rank else "x".join(str(dim.size) for dim in value.dim)
-        )
+        return "*" if value.unknown_rank else "x".join(str(dim.size) for dim in value.dim)
     if kind == "func":
         return quote(value.name, safe="")
     if kind == "tensor":
@@ -74,22 +72,16 @@ def attribute_text(attribute: Any, counts_arguments: bool) -> str:
     is_list = attribute.type.startswith("list(")
     kind = attribute.type[5:-1] if is_list else attribute.type
     text = f"{attribute.name}:{KINDS[kind].upper() if is_list else KINDS[kind]}"
-    allowed = {
-        dtype for dtype in attribute.allowed_values.list.type if dtype < DTYPE_COUNT
-    }
+    allowed = {dtype for dtype in attribute.allowed_values.list.type if dtype < DTYPE_COUNT}
     if allowed:
         text += f"#{sum(1 << dtype for dtype in allowed):x}"
     if attribute.has_minimum and (attribute.minimum or not is_list):
         # A join of one tensor is harmless, and MLIR allows it.
-        text += (
-            f">{min(attribute.minimum, 1) if counts_arguments else attribute.minimum}"
-        )
+        text += f">{min(attribute.minimum, 1) if counts_arguments else attribute.minimum}"
     if attribute.HasField("default_value"):
         holder = attribute.default_value.list if is_list else attribute.default_value
         value = getattr(holder, FIELDS.get(kind, kind))
-        text += "=" + ",".join(
-            value_text(kind, item) for item in (value if is_list else [value])
-        )
+        text += "=" + ",".join(value_text(kind, item) for item in (value if is_list else [value]))
     return text
 
 
@@ -99,18 +91,13 @@ def op_text(op: Any) -> str:
         op.name + "!" * (op.is_stateful and op.name not in PURE),
         " ".join(map(argument_text, op.input_arg)),
         " ".join(map(argument_text, op.output_arg)),
-        " ".join(
-            attribute_text(attribute, attribute.name in counters)
-            for attribute in op.attr
-        ),
+        " ".join(attribute_text(attribute, attribute.name in counters) for attribute in op.attr),
     ]
     return "|".join(parts)
 
 
 def main() -> None:
-    registry = op_def_pb2.OpList.FromString(
-        session.TF_GetBuffer(session.TF_GetAllOpList())
-    )
+    registry = op_def_pb2.OpList.FromString(session.TF_GetBuffer(session.TF_GetAllOpList()))
     only_for_tests = (set(dir(test_ops)) | {"None"}) - set(dir(tf.raw_ops))
     lines = TFRT_OPS + [
         op_text(op)

@@ -25,9 +25,7 @@ def model(write: Callable[[Path], None]) -> Callable[[Path], None]:
 
 
 def signature(function: Callable[..., Any], **inputs: Any) -> Any:
-    specs = [
-        tf.TensorSpec(shape, dtype, name) for name, (shape, dtype) in inputs.items()
-    ]
+    specs = [tf.TensorSpec(shape, dtype, name) for name, (shape, dtype) in inputs.items()]
     return tf.function(function, input_signature=specs, autograph=False)
 
 
@@ -101,9 +99,7 @@ def vocabulary(path: Path) -> None:
     )
     root = tf.Module()
     root.table = tf.lookup.StaticHashTable(lines, -1)
-    serve = signature(
-        lambda words: {"ids": root.table.lookup(words)}, words=([None], tf.string)
-    )
+    serve = signature(lambda words: {"ids": root.table.lookup(words)}, words=([None], tf.string))
     save(root, path, serving_default=serve)
 
 
@@ -128,7 +124,7 @@ def batched(path: Path) -> None:
         autograph=False,
     )(double)
     serve = signature(
-        lambda x: dict(zip(["y", "size"], run(x))), x=([None, 2], tf.float32)
+        lambda x: dict(zip(["y", "size"], run(x), strict=True)), x=([None, 2], tf.float32)
     )
     save(root, path, serving_default=serve)
 
@@ -170,32 +166,20 @@ def tf1(path: Path) -> None:
         sparse = v1.sparse_placeholder(tf.float32, name="sparse")
         predict = v1.saved_model.predict_signature_def
         signatures = {
-            "serving_default": predict(
-                {"x": x, "offset": offset}, {"y": x * scale + offset}
-            ),
+            "serving_default": predict({"x": x, "offset": offset}, {"y": x * scale + offset}),
             "count": v1.saved_model.build_signature_def(
-                outputs={
-                    "count": v1.saved_model.build_tensor_info(v1.assign_add(counter, 1))
-                }
+                outputs={"count": v1.saved_model.build_tensor_info(v1.assign_add(counter, 1))}
             ),
-            "rows": predict(
-                {"ids": ids}, {"rows": tf.gather(tf.convert_to_tensor(table), ids)}
-            ),
-            "sparse": predict(
-                {"x": sparse}, {"y": sparse.with_values(sparse.values * 2)}
-            ),
+            "rows": predict({"ids": ids}, {"rows": tf.gather(tf.convert_to_tensor(table), ids)}),
+            "sparse": predict({"x": sparse}, {"y": sparse.with_values(sparse.values * 2)}),
         }
-        signatures["serving_default"].defaults["offset"].CopyFrom(
-            tf.make_tensor_proto(1.0)
-        )
+        signatures["serving_default"].defaults["offset"].CopyFrom(tf.make_tensor_proto(1.0))
         session.run(v1.global_variables_initializer())
         builder = v1.saved_model.Builder(str(path))
         builder.add_meta_graph_and_variables(
             session, ["serve"], signatures, main_op=v1.assign(counter, 10).op
         )
-        builder.add_meta_graph(
-            ["serve", "other"], {"only": signatures["serving_default"]}
-        )
+        builder.add_meta_graph(["serve", "other"], {"only": signatures["serving_default"]})
         builder.save()
 
 
@@ -224,26 +208,18 @@ def frames(path: Path) -> None:
 
         def step(value: Any, steps: Any) -> Any:
             is_even = tf.equal(value % 2, 0)
-            return tf.cond(
-                is_even, lambda: value // 2, lambda: 3 * value + 1
-            ), steps + 1
+            return tf.cond(is_even, lambda: value // 2, lambda: 3 * value + 1), steps + 1
 
-        tf.identity(
-            tf.while_loop(lambda value, _: value > 1, step, (n, 0))[1], "collatz"
-        )
+        tf.identity(tf.while_loop(lambda value, _: value > 1, step, (n, 0))[1], "collatz")
 
         def row(i: Any, total: Any) -> Any:
-            inner = tf.while_loop(
-                lambda j, _: j < i, lambda j, sum_: (j + 1, sum_ + j), (0, total)
-            )
+            inner = tf.while_loop(lambda j, _: j < i, lambda j, sum_: (j + 1, sum_ + j), (0, total))
             return i + 1, inner[1]
 
         tf.identity(tf.while_loop(lambda i, _: i < n, row, (0, 0))[1], "triangle")
 
         def power() -> Any:
-            return tf.while_loop(
-                lambda i, _: i < n, lambda i, p: (i + 1, p * 2), (0, 1)
-            )[1]
+            return tf.while_loop(lambda i, _: i < n, lambda i, p: (i + 1, p * 2), (0, 1))[1]
 
         tf.identity(tf.cond(n >= 0, power, lambda: tf.constant(-1)), "guarded")
 
@@ -278,7 +254,7 @@ def checkpoint(path: Path) -> None:
         ],
     }
     for prefix, entries in shards.items():
-        names, slices, tensors = map(list, zip(*entries))
+        names, slices, tensors = map(list, zip(*entries, strict=True))
         tf.raw_ops.SaveV2(
             prefix=prefix, tensor_names=names, shape_and_slices=slices, tensors=tensors
         )

@@ -55,6 +55,17 @@ START_TEST(assets_loops_and_captured_variables_load) {
 }
 END_TEST
 
+START_TEST(only_variables_that_the_restore_op_misses_are_bound_by_object) {
+  const char *paths[] = {TEST_DATA "/mlp", TEST_DATA "/keras_captured"};
+  for (size_t i = 0; i < TFRT_COUNT_OF(paths); i++) {
+    tfrt_imported imported;
+    ASSERT_OK(tfrt_import_path(&(tfrt_import_options){test_memory()}, paths[i], &imported));
+    ck_assert_int_eq(tfrt_module_function(imported.module, "__restore_captured") != NULL, i == 1);
+    tfrt_imported_deinit(&imported);
+  }
+}
+END_TEST
+
 START_TEST(a_tf1_model_has_defaults_an_init_op_and_partitions) {
   tfrt_model *model = load("tf1", NULL);
   const tfrt_signature *serve = test_signature(model, NULL);
@@ -202,6 +213,7 @@ END_TEST
 void add_tests(TCase *tests) {
   tcase_add_test(tests, variables_are_restored_and_keep_their_state);
   tcase_add_test(tests, assets_loops_and_captured_variables_load);
+  tcase_add_test(tests, only_variables_that_the_restore_op_misses_are_bound_by_object);
   tcase_add_test(tests, a_tf1_model_has_defaults_an_init_op_and_partitions);
   tcase_add_test(tests, a_sparse_tensor_is_three_ports);
   tcase_add_test(tests, tags_match_as_a_set);
