@@ -54,7 +54,7 @@ static const struct {
 START_TEST(loops_end_on_the_same_turn_with_the_same_bits) {
   tfrt_runtime *runtime = test_runtime_for((tfrt_isa)_i);
   const float limits[] = {-9, -2, 0, 815, 816, 817, 2000};
-  const int64_t widths[] = {1, 3, 8, 13, 70};
+  const int64_t widths[] = {1, 3, 8, 29, 70};
   for (size_t l = 0; l < TFRT_COUNT_OF(loops); l++) {
     test_pair *pair = test_pair_create();
     tfrt_text_format(&pair->body, program, ARGUMENTS, loops[l].condition, ARGUMENTS, loops[l].step,

@@ -4,8 +4,6 @@
 #include "ops/simd/vector_math.h"
 #include "ops/simd/vector_ops.h"
 
-_Static_assert(TFRT_VECTOR_SLICES == 2, "run knows a first and a second slice");
-
 static TFRT_ALWAYS_INLINE void load_slice(tfrt_vector_port from, size_t slice, float *slot) {
   size_t first = slice * LANES;
   if (from.count >= first + LANES) {
@@ -27,7 +25,7 @@ static TFRT_ALWAYS_INLINE void store_slice(const float *slot, size_t slice, tfrt
 }
 
 static void preload(const tfrt_vector_machine *machine, size_t slot, tfrt_vector_port from) {
-  for (size_t slice = 0; slice < TFRT_VECTOR_SLICES; slice++) {
+  for (size_t slice = 0; slice < machine->slices; slice++) {
     load_slice(from, slice, machine->slots + (slice * machine->slot_count + slot) * LANES);
   }
 }
@@ -79,7 +77,7 @@ static void run(const tfrt_vector_machine *machine, size_t turns) {
                                              TFRT_VECTOR_BINARY_OPS(BINARY_ENTRIES)};
   const tfrt_vector_instruction *next = machine->code;
   const tfrt_vector_port *ports = machine->ports;
-  size_t inputs = machine->input_count, turns_left = turns;
+  size_t inputs = machine->input_count, turns_left = turns, slice = 0;
   float *slots = machine->slots;
   vf32 last = {0};
   for (size_t i = 0; i < inputs; i++) load_slice(ports[i], 0, slots + i * LANES);
@@ -100,18 +98,18 @@ stop:
     next = machine->code;
     DISPATCH
   }
-  if (TFRT_UNLIKELY(machine->slices > 1) && slots == machine->slots) {
+  if (TFRT_UNLIKELY(++slice < machine->slices)) {
     slots += machine->slot_count * LANES;
     turns_left = turns;
-    for (size_t i = 0; i < inputs; i++) load_slice(ports[i], 1, slots + i * LANES);
+    for (size_t i = 0; i < inputs; i++) load_slice(ports[i], slice, slots + i * LANES);
     next = machine->code;
     DISPATCH
   }
-  const float *first_slots = machine->slots;
+  for (size_t end = inputs + machine->output_count; --slice; slots -= machine->slot_count * LANES) {
+    for (size_t i = inputs; i < end; i++) store_slice(slots + i * LANES, slice, ports[i]);
+  }
   for (size_t i = inputs, end = inputs + machine->output_count; i < end; i++) {
-    tfrt_vector_port output = ports[i];
-    store_slice(first_slots + i * LANES, 0, output);
-    store_slice(slots + i * LANES, 1, output);
+    store_slice(slots + i * LANES, 0, ports[i]);
   }
 }
 

@@ -1,4 +1,4 @@
-/* Runs a fused program on values of at most two vectors. The last result stays in a register, so a
+/* Runs a fused program on values of a few vectors. The last result stays in a register, so a
  * dependent chain takes the latency of its arithmetic, and the CPU overlaps independent ones.
  *
  * Every value has a slot of one vector, and a single element fills all its lanes. The program runs
@@ -9,7 +9,8 @@
 #include "ops/math/unary.h"
 #include "ops/simd/isa.h"
 
-enum { TFRT_VECTOR_SLICES = 2 };
+/* Past so many, a loop for each op is faster. */
+enum { TFRT_VECTOR_SLICES = 4 };
 
 /* Where a binary instruction finds its operands: in the last result, or in slots. */
 typedef enum {
@@ -52,7 +53,7 @@ typedef struct {
 
 typedef struct {
   size_t lanes;
-  /* Fills a slot, in every slice that there can be. */
+  /* Fills a slot, in each slice. */
   void (*preload)(const tfrt_vector_machine *machine, size_t slot, tfrt_vector_port from);
   /* Runs the program `turns` times, at least once, and writes the outputs of the last. */
   void (*run)(const tfrt_vector_machine *machine, size_t turns);

@@ -162,11 +162,12 @@ static void set_up_interpreter(planner *self) {
   tfrt_fused_layout *layout = self->layout;
   size_t first_constant = tfrt_fused_first_constant(program);
   layout->machine.ports = layout->ports;
-  for (size_t i = 0; !layout->has_constants_loaded && i < program->constant_count; i++) {
+  bool is_loaded = layout->loaded_slices >= layout->machine.slices;
+  for (size_t i = 0; !is_loaded && i < program->constant_count; i++) {
     program->interpreter->preload(&layout->machine, first_constant + i,
                                   layout->ports[first_constant + i]);
   }
-  layout->has_constants_loaded = true;
+  if (!is_loaded) layout->loaded_slices = (uint8_t)layout->machine.slices;
   for (size_t i = program->input_count; i < first_constant; i++) find_donor(self, (uint32_t)i, 0);
 }
 

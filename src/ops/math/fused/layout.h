@@ -1,6 +1,6 @@
 /* How a fused run is carried out for one set of input shapes. It lives in the frame's shape cache.
  *
- * Values of a vector or two go to the vector interpreter. Otherwise the steps whose results have
+ * Values of a few vectors go to the vector interpreter. Otherwise the steps whose results have
  * one shape form a stage, which goes over memory once, a block at a time, with its temporaries in
  * buffers that stay in the cache. So no step is repeated for being broadcast later. */
 #pragma once
@@ -50,7 +50,8 @@ typedef struct tfrt_fused_stage {
 
 typedef struct {
   bool is_reusable; /* It is complete, and all in the cache. */
-  bool is_interpreted, has_constants_loaded;
+  bool is_interpreted;
+  uint8_t loaded_slices; /* Those whose slots hold the constants. */
   tfrt_vector_machine machine;
   tfrt_fused_shape **shapes; /* Of each value. */
   tfrt_vector_port *ports;   /* Of each value. The kernel sets `data`, except for constants. */
