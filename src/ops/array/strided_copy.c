@@ -87,7 +87,14 @@ static TFRT_ALWAYS_INLINE void copy_units(size_t unit, char *to, const char *fro
       repeat(unit, out, in, (size_t)columns.count);
       continue;
     }
-    for (int64_t i = 0; i < columns.count; i++) {
+    int64_t i = 0;
+    for (; __builtin_constant_p(unit) && i + 4 <= columns.count; i += 4) {
+#pragma GCC unroll 4
+      for (int64_t j = i; j < i + 4; j++) {
+        tfrt_move(out + j * columns.to_step, in + j * columns.from_step, unit);
+      }
+    }
+    for (; i < columns.count; i++) {
       tfrt_move(out + i * columns.to_step, in + i * columns.from_step, unit);
     }
   }
@@ -170,6 +177,20 @@ static void copy_tile(size_t unit, char *to, const char *from, const tfrt_copy_a
   }
 }
 
+/* Lines that are a multiple of this apart compete for a few places in the cache, so a transposing
+ * tile would lose each before it had used it up. */
+enum { CLASHING_BYTES = 1024 };
+
+/* Reads the tile in order into a buffer, and transposes from there. */
+static __attribute__((noinline)) void copy_tile_staged(size_t unit, char *to, const char *from,
+                                                       const tfrt_copy_axis *rows,
+                                                       const tfrt_copy_axis *columns) {
+  _Alignas(TFRT_CACHE_LINE) char stage[TFRT_COPY_TILE_BYTES];
+  int64_t line = rows->count * (int64_t)unit;
+  tfrt_copy_rows(stage, line, from, columns->from_step, (size_t)line, (size_t)columns->count);
+  copy_tile(unit, to, stage, rows, &(tfrt_copy_axis){columns->count, columns->to_step, line});
+}
+
 /* Whole copies */
 
 /* Every loop that is kept runs at least twice, and all together fewer than 2^63 times. */
@@ -183,6 +204,7 @@ typedef struct {
   tfrt_copy_axis loops[MAX_LOOPS]; /* The last two step from tile to tile. */
   tfrt_copy_axis rows, columns;    /* The whole plane. */
   int64_t tile_rows, tile_columns;
+  bool is_staged;
 } copy_job;
 
 static void copy_tiles(void *argument, size_t begin, size_t end, size_t participant) {
@@ -203,7 +225,8 @@ static void copy_tiles(void *argument, size_t begin, size_t end, size_t particip
   for (size_t tile = begin; tile < end; tile++) {
     rows.count = TFRT_MIN(job->tile_rows, job->rows.count - at[last - 1] * job->tile_rows);
     columns.count = TFRT_MIN(job->tile_columns, job->columns.count - at[last] * job->tile_columns);
-    copy_tile(job->unit, job->to + to, job->from + from, &rows, &columns);
+    (job->is_staged ? copy_tile_staged : copy_tile)(job->unit, job->to + to, job->from + from,
+                                                    &rows, &columns);
     for (int i = last; i >= 0; i--) {
       to += loops[i].to_step;
       from += loops[i].from_step;
@@ -296,10 +319,13 @@ void tfrt_strided_copy(const tfrt_context *context, void *to, const void *from, 
     return;
   }
 
+  job.is_staged = false;
   job.tile_rows = job.rows.count;
   job.tile_columns = job.columns.count;
   if (!is_small) {
-    enum { TRANSPOSED_COLUMNS = 64 };
+    enum { TRANSPOSED_COLUMNS = 64, CACHE_WAYS = 8 };
+    job.is_staged =
+        transposes && job.columns.count > CACHE_WAYS && job.columns.from_step % CLASHING_BYTES == 0;
     int64_t units = TFRT_MAX(1, TFRT_COPY_TILE_BYTES / (int64_t)job.unit);
     int64_t columns = transposes ? TFRT_MAX(TRANSPOSED_COLUMNS, units / job.rows.count) : units;
     job.tile_columns = TFRT_MIN(job.columns.count, columns);

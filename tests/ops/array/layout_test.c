@@ -50,7 +50,7 @@ START_TEST(transposes_in_any_order) {
 END_TEST
 
 START_TEST(transposes_matrices_that_end_within_a_square_or_a_tile) {
-  static const int64_t sides[] = {3, 4, 9, 16, 17, 65, 263};
+  static const int64_t sides[] = {3, 4, 9, 16, 17, 65, 256, 263};
   static const tfrt_dtype dtypes[] = {TFRT_UINT8, TFRT_INT16, TFRT_FLOAT32, TFRT_INT64};
   for (size_t i = 0; i < TFRT_COUNT_OF(sides); i++) {
     for (size_t j = 0; j < TFRT_COUNT_OF(sides); j++) {
