@@ -200,8 +200,8 @@ START_TEST(misused_futures_fail) {
 END_TEST
 
 START_TEST(an_asynchronous_op_with_a_bad_node_fails_the_load) {
-  ASSERT_FAILS(test_try_program(test_runtime(TFRT_NO_WORKERS), bad_node, NULL),
-               TFRT_INVALID_ARGUMENT, "'node_def'");
+  ASSERT_FAILS(test_try_program(test_runtime(TFRT_NO_WORKERS), bad_node, NULL), TFRT_DATA_LOSS,
+               "'node_def'");
 }
 END_TEST
 

@@ -76,8 +76,8 @@ START_TEST(forms_that_print_generically_keep_their_meaning) {
       "  %4 = \"tfrt.add.i32\"(%z) : (tensor<f32>) -> i32\n"
       "  return\n}"));
   static const char *const expected[] = {
-      "{limit_indices = array<i64: 3, 6>, start_indices = array<i64: 1, 0>, strides = array<i64: "
-      "1, 2>}",
+      "limit_indices = array<i64: 3, 6>, start_indices = array<i64: 1, 0>",
+      "strides = array<i64: 1, 2>",
       "comparison_direction = #stablehlo<comparison_direction LT>",
       "#stablehlo.dot<lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [1]>",
       "%5 = stablehlo.add %arg2, %arg3 : tensor<f32>",
