@@ -12,7 +12,11 @@ static const join_kind stack = STACK, concat = CONCAT, sum = SUM;
 typedef struct {
   const tfrt_tensor *table; /* NULL for an ordinary tensor. */
   size_t input;             /* The ids, or that tensor. */
+  /* Copied from the table, whose header would be one more cache miss in each run. */
+  const char *rows;
+  int64_t row_count;
   size_t row_size;
+  bool has_rows_like_previous;
   const char *node;
 } part;
 
@@ -36,7 +40,12 @@ static tfrt_status read_part(tfrt_node *node, const tfrt_attr *lookup, size_t in
   TFRT_REQUIRE(table && table->rank && table->count &&
                    tfrt_dtype_in(tfrt_node_input_dtype(node, input + 1), TFRT_INDEX_TYPES),
                "operand %zu must be a constant table, with ids after it", input);
-  *out_part = (part){table, input + 1, tfrt_row_size(table, 1), lookup->string.data};
+  *out_part = (part){table,
+                     input + 1,
+                     table->data,
+                     table->dims[0],
+                     tfrt_row_size(table, 1),
+                     .node = lookup->string.data};
   return NULL;
 }
 
@@ -53,6 +62,10 @@ static tfrt_status join_rows_prepare(tfrt_node *node, void *state) {
   TFRT_TRY(TFRT_ARENA_NEW(node->arena, op->parts, op->part_count));
   for (size_t i = 0, input = 0; i < op->part_count; input = op->parts[i++].input + 1) {
     TFRT_TRY(read_part(node, &lookups->list.items[i], input, &op->parts[i]));
+    const tfrt_tensor *table = op->parts[i].table, *previous = i ? op->parts[i - 1].table : NULL;
+    op->parts[i].has_rows_like_previous =
+        table && previous &&
+        tfrt_dims_equal(table->rank - 1, table->dims + 1, previous->rank - 1, previous->dims + 1);
   }
   return NULL;
 }
@@ -74,11 +87,9 @@ static TFRT_ALWAYS_INLINE void shape_of(const part *source, const tfrt_tensor *i
 
 /* Whether a part is sure to have the shape of the one before it, as most do. */
 static TFRT_ALWAYS_INLINE bool is_like_previous(const part *source, const tfrt_context *context) {
-  const part *previous = source - 1;
-  return source->table && previous->table && source->table->rank <= 2 &&
-         source->table->rank == previous->table->rank && source->row_size == previous->row_size &&
+  return source->has_rows_like_previous &&
          tfrt_tensor_same_shape(tfrt_input(context, source->input),
-                                tfrt_input(context, previous->input));
+                                tfrt_input(context, source[-1].input));
 }
 
 static tfrt_status shape_result(const join_rows *op, const tfrt_context *context,
@@ -111,15 +122,14 @@ static tfrt_status shape_result(const join_rows *op, const tfrt_context *context
 
 static TFRT_ALWAYS_INLINE const char *row_of(const part *source, const tfrt_tensor *ids,
                                              int64_t index) {
-  return (const char *)source->table->data +
-         (size_t)tfrt_tensor_int_at(ids, index) * source->row_size;
+  return source->rows + (size_t)tfrt_tensor_int_at(ids, index) * source->row_size;
 }
 
 static tfrt_status check_ids(const join_rows *op, const tfrt_context *context) {
   for (const part *source = op->parts; source < op->parts + op->part_count; source++) {
     if (!source->table) continue;
     const tfrt_tensor *ids = tfrt_input(context, source->input);
-    int64_t limit = source->table->dims[0];
+    int64_t limit = source->row_count;
     if (ids->count == 1 && (uint64_t)tfrt_tensor_int_at(ids, 0) < (uint64_t)limit) {
       /* With one row from each table, all their cache misses can overlap. */
       __builtin_prefetch(row_of(source, ids, 0));
