@@ -11,6 +11,7 @@ enum {
   REQUESTS = 1 << 1,
   RUN = 1 << 2,
   BENCH = 1 << 3,
+  OPT = 1 << 4,
 };
 
 static const command commands[] = {
@@ -22,6 +23,8 @@ static const command commands[] = {
      "Each client is a thread that sends the requests in turn, one at a time, after a warm-up."},
     {"show", "MODEL", LOADING, show_command, "Describe a model, with a request to try",
      "Lists the signatures and the ops. Each sample request is run before it is printed."},
+    {"opt", "MODEL", LOADING | OPT, opt_command, "Print a model as MLIR, as it is or compiled",
+     "With neither --passes nor --emit it only parses and prints, and needs no kernels."},
     {"ops", NULL, 0, ops_command, "List the native kernels and their dtypes",
      "\"any\" stands for the dtypes that the op itself allows."},
 };
@@ -63,6 +66,10 @@ static const flag flags[] = {
     {"--clients", "N", BENCH, INTEGER, FIELD(clients), "Calling threads (default: 1)", 1, 4096},
     {"--seconds", "SECONDS", BENCH, SECONDS, FIELD(seconds), "How long to measure (default: 3)"},
     {"--json", NULL, BENCH, SWITCH, FIELD(json), "Print the figures as one JSON object"},
+    {"--passes", "A,B", OPT, TEXT, FIELD(passes), "Run these passes, in this order"},
+    {"--emit", "tf|tfrt|mlrt", OPT, TEXT, FIELD(emit), "Then compile, and print in that dialect"},
+    {"--split-input-file", NULL, OPT, SWITCH, FIELD(split_input_file),
+     "Treat the parts between '// -----' lines apart"},
     {"--threads", "N", LOADING, INTEGER, FIELD(threads),
      "Workers; 0 starts no thread (default: one for each CPU)", 0, 4096},
     {"--tags", "A,B", LOADING, TEXT, FIELD(tags), "The SavedModel's graph (default: serve)"},

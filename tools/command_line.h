@@ -35,6 +35,9 @@ typedef struct {
   int64_t batch_rows;
   double batch_wait;
 
+  const char *passes, *emit;
+  bool split_input_file;
+
   bool typed;
   int64_t concurrency;
 
@@ -54,6 +57,7 @@ typedef struct {
 
 int run_command(const settings *given);
 int bench_command(const settings *given);
+int opt_command(const settings *given);
 int show_command(const settings *given);
 int ops_command(const settings *given);
 

@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "batch_overrides.h"
 #include "plugin.h"
 
 static void log_to_stderr(void *user_data, tfrt_log_level level, const char *message) {
@@ -28,23 +27,20 @@ static tfrt_status create_runtime(const settings *given, tfrt_runtime **out_runt
   return tfrt_runtime_create(&options, out_runtime);
 }
 
-static tfrt_status load_model(host *self) {
-  batch_overrides overrides;
-  tfrt_status status = batch_overrides_parse(&self->given->batch_overrides, &overrides);
-  if (status) return status;
-  tfrt_model_options options = {
-      .struct_size = sizeof options,
+static tfrt_status choose_model_options(host *self) {
+  self->model_options = (tfrt_model_options){
+      .struct_size = sizeof self->model_options,
       .tags = self->given->tags,
       .disable_fusion = self->given->no_fusion,
       .keep_whole_graph = self->given->keep_whole_graph || self->given->fetches.count,
       .allow_any_file = self->given->allow_any_file,
-      .batch_overrides = &overrides.fields,
+      .batch_overrides = &self->overrides.fields,
       .inline_batch_functions = self->given->inline_batch_functions,
   };
-  return tfrt_model_load(self->runtime, self->given->model, &options, &self->model);
+  return batch_overrides_parse(&self->given->batch_overrides, &self->overrides);
 }
 
-tfrt_status host_init(host *self, const settings *given) {
+tfrt_status host_init_unloaded(host *self, const settings *given) {
   *self = (host){
       .given = given,
       .batching = batching_create(given),
@@ -53,7 +49,15 @@ tfrt_status host_init(host *self, const settings *given) {
   tfrt_status status = create_runtime(given, &self->runtime);
   for (size_t i = 0; !status && i < given->plugins.count; i++)
     status = plugin_load(self->runtime, given->plugins.items[i]);
-  if (!status) status = load_model(self);
+  if (!status) status = choose_model_options(self);
+  if (status) host_deinit(self);
+  return status;
+}
+
+tfrt_status host_init(host *self, const settings *given) {
+  TRY(host_init_unloaded(self, given));
+  tfrt_status status =
+      tfrt_model_load(self->runtime, given->model, &self->model_options, &self->model);
   if (status) host_deinit(self);
   return status;
 }

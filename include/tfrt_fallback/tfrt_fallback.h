@@ -7,6 +7,7 @@
 #include "tfrt_fallback/kernel.h"
 #include "tfrt_fallback/model.h"
 #include "tfrt_fallback/ops.h"
+#include "tfrt_fallback/print.h"
 #include "tfrt_fallback/resources.h"
 #include "tfrt_fallback/runtime.h"
 #include "tfrt_fallback/signature.h"

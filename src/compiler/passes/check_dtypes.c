@@ -50,7 +50,7 @@ static tfrt_status check_op(tfrt_compilation *compilation, tfrt_op *op) {
     TFRT_TRY(tfrt_control_verify(compilation->module, op));
     for (size_t i = 0; i < control.callee_count; i++)
       TFRT_TRY(check_callee(compilation->module, op, control, i));
-    return NULL;
+    if (control.kind != TFRT_CONTROL_BATCH) return NULL;
   }
   if (!op->def) return NULL;
   bool has_unknown = false;

@@ -1,49 +1,8 @@
 /* Runs the pure ops whose operands are constants, with their ordinary kernels. An op that fails
  * stays: its error belongs to the request that reaches it. */
+#include "compiler/fold.h"
 #include "compiler/control_flow.h"
 #include "compiler/effects.h"
-
-static bool has_constant_operands(const tfrt_op *op) {
-  for (size_t i = 0; i < op->operand_count; i++) {
-    if (!tfrt_value_constant(tfrt_op_operand(op, i))) return false;
-  }
-  return op->operand_count > 0;
-}
-
-/* A handle or a list has no form as a constant. */
-static bool gives_values(const tfrt_op *op) {
-  for (size_t i = 0; i < op->result_count; i++) {
-    if (!tfrt_dtype_in(op->results[i].type.dtype, TFRT_ALL_TYPES & ~TFRT_OBJECT_TYPES))
-      return false;
-  }
-  return op->result_count > 0;
-}
-
-static tfrt_status fold(tfrt_compilation *compilation, tfrt_op *op) {
-  tfrt_tensor **inputs, **outputs;
-  TFRT_TRY(TFRT_ARENA_NEW(&compilation->scratch, inputs, op->operand_count));
-  TFRT_TRY(TFRT_ARENA_NEW(&compilation->scratch, outputs, op->result_count));
-  for (size_t i = 0; i < op->operand_count; i++) {
-    inputs[i] = tfrt_value_constant(tfrt_op_operand(op, i));
-  }
-  tfrt_status status =
-      tfrt_op_evaluate_modestly(compilation->environment, compilation->module, op, inputs, outputs);
-  if (status) {
-    tfrt_status_release(status);
-    return NULL;
-  }
-  for (size_t i = 0; i < op->result_count; i++) {
-    tfrt_value *constant;
-    if (status) {
-      tfrt_tensor_release(outputs[i]);
-    } else if (!(status =
-                     tfrt_const_create_before(compilation->module, op, outputs[i], &constant))) {
-      tfrt_value_replace(&op->results[i], constant);
-    }
-  }
-  if (!status) tfrt_op_erase(op);
-  return status;
-}
 
 tfrt_status tfrt_fold_constants(tfrt_compilation *compilation) {
   if (!compilation->environment) return NULL;
@@ -51,9 +10,9 @@ tfrt_status tfrt_fold_constants(tfrt_compilation *compilation) {
   TFRT_TRY(tfrt_effects_analyze(compilation, &graph));
   for (size_t i = 0; i < graph.functions.count; i++) {
     TFRT_FOR_EACH_OP (op, tfrt_function_body(graph.functions.items[i]->function)) {
-      if (has_constant_operands(op) && gives_values(op) && !tfrt_op_control(op).kind &&
+      if (tfrt_op_can_fold(op) && !tfrt_op_control(op).kind &&
           !tfrt_op_effects(compilation, &graph, op)) {
-        TFRT_TRY(fold(compilation, op));
+        TFRT_TRY(tfrt_fold_op(compilation, op, false));
       }
     }
   }

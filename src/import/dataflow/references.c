@@ -55,7 +55,10 @@ tfrt_status tfrt_lower_references(tfrt_module *module, tfrt_block *block) {
       tfrt_op_replace(op, &(tfrt_value *){tfrt_op_operand(op, 0)});
       continue;
     }
-    tfrt_status status = read_operands(module, op);
+    /* A hoisted reference stays a reference. */
+    tfrt_status status = tfrt_op_is(op, "tf._TfrtSetResource")
+                             ? tfrt_op_set_attr(module, op, "T", tfrt_dtype_attr(TFRT_RESOURCE))
+                             : read_operands(module, op);
     if (status) return tfrt_op_annotate(module, op, status);
   }
   make_arguments_handles(block);
