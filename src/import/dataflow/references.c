@@ -3,7 +3,8 @@
 #include "ir/op_def.h"
 
 static bool passes_references(const tfrt_op *op) {
-  return tfrt_op_is(op, "tf.Yield") || tfrt_op_is(op, "tf.WhileRegion");
+  return tfrt_op_is(op, "tf.Yield") || tfrt_op_is(op, "tf.WhileRegion") ||
+         tfrt_op_is(op, "tfrt.read_ref");
 }
 
 static tfrt_status read_operand(tfrt_module *module, tfrt_op *op, size_t index) {
