@@ -5,7 +5,7 @@
 
 #include "resources/batch_state.h"
 
-enum { MAX_NESTING = 64, MAX_YIELDS = 32, MAX_YIELDS_IN_VAIN = 4 };
+enum { MAX_NESTING = 64, MAX_YIELDS = 32, MAX_YIELDS_IN_VAIN = 4, MAX_NS_IN_VAIN = 100000 };
 
 static void run_starter(tfrt_task *starter);
 static void on_timeout(tfrt_task *timer);
@@ -247,15 +247,18 @@ static tfrt_batch *dispatch_and_unlock(tfrt_batcher *batcher, occasion why) {
  * batch would take that CPU from them, and so keep the next one small too. A yield lets them go
  * first, and costs next to nothing where no thread waits. */
 static void let_callers_catch_up(tfrt_batcher *batcher) {
-  if (batcher->options.normal.timeout_ns > 0) return; /* They have had their time. */
+  int64_t last_arrival = tfrt_now();
   for (int yields = 0, in_vain = 0; yields < MAX_YIELDS && batcher->next_line; yields++) {
     size_t absentees = batcher->absentees;
     if (absentees == 0) return;
     pthread_mutex_unlock(&batcher->lock);
     sched_yield();
+    int64_t now = tfrt_now();
     pthread_mutex_lock(&batcher->lock);
-    in_vain = batcher->absentees == absentees ? in_vain + 1 : 0;
-    if (in_vain == MAX_YIELDS_IN_VAIN) {
+    if (batcher->absentees != absentees) {
+      last_arrival = now;
+      in_vain = 0;
+    } else if (++in_vain == MAX_YIELDS_IN_VAIN || now - last_arrival > MAX_NS_IN_VAIN) {
       batcher->absentees /= 2;
       return;
     }

@@ -1,6 +1,7 @@
 /* 64 threads send requests of mixed sizes through queues that models share, while requests are
  * cancelled or expire and models are replaced. Each gets exactly one answer, and it is its own.
- * TFRT_STRESS_SCALE=250 makes it a million requests for each number of workers. */
+ * TFRT_STRESS_SCALE=250 makes it a million requests for each number of workers; on a slow machine,
+ * set CK_TIMEOUT_MULTIPLIER too. */
 #include <stdio.h>
 
 #include "support/program.h"
