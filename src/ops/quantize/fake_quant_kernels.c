@@ -8,7 +8,7 @@
 #include "ops/quantize/levels.h"
 
 typedef struct {
-  bool is_per_channel;
+  bool is_per_channel, divides;
   float low, high; /* The first and last level. */
   float min, max;  /* Of FakeQuantWithMinMaxArgs. */
 } fake_quant;
@@ -18,6 +18,7 @@ static tfrt_status fake_quant_prepare(tfrt_node *node, void *state) {
   int64_t bits = tfrt_node_int(node, "num_bits");
   TFRT_REQUIRE(bits >= 2 && bits <= 16, "num_bits must be in [2, 16], but is %" PRId64, bits);
   op->is_per_channel = node->config != NULL;
+  op->divides = !op->is_per_channel && node->op->operand_count > 1;
   op->low = tfrt_node_bool(node, "narrow_range");
   op->high = (float)((1 << bits) - 1);
   if (node->op->operand_count > 1) return NULL;
@@ -27,7 +28,8 @@ static tfrt_status fake_quant_prepare(tfrt_node *node, void *state) {
   return NULL;
 }
 
-/* The range is nudged so that zero is a level. */
+/* The range is nudged so that zero is a level. Each op's arithmetic is TensorFlow's to the bit: the
+ * sums of a quantised network often lie on a tie, and a level's difference there spreads. */
 static tfrt_levels nudged_levels(const fake_quant *op, float min, float max) {
   if (min == 0 && max == 0) return (tfrt_levels){0};
   float step = (max - min) / (op->high - op->low), zero = op->low - min / step;
@@ -35,10 +37,11 @@ static tfrt_levels nudged_levels(const fake_quant *op, float min, float max) {
   return (tfrt_levels){.rounding = TFRT_ROUND_HALF_UP,
                        .origin = (op->low - zero) * step,
                        .scale = (op->high - op->low) / (max - min),
-                       .shift = op->low - zero,
+                       .bias = op->low - zero,
                        .low = op->low - zero,
                        .high = op->high - zero,
-                       .step = step};
+                       .step = step,
+                       .divides = op->divides};
 }
 
 static tfrt_status fake_quant_run(const void *state, tfrt_context *context) {

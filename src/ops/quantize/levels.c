@@ -29,8 +29,9 @@ static TFRT_ALWAYS_INLINE floats round_lanes(floats x, tfrt_rounding rounding) {
 
 static TFRT_ALWAYS_INLINE floats map_lanes(const tfrt_levels *map, floats x) {
   const floats zero = {0};
-  floats level =
-      round_lanes((x - map->origin) * map->scale + map->bias, map->rounding) + map->shift;
+  x -= map->origin;
+  x = map->divides ? x / map->step : x * map->scale;
+  floats level = round_lanes(x + map->bias, map->rounding) + map->shift;
   level = choose(level < map->low, zero + map->low, level);
   level = choose(level > map->high, zero + map->high, level);
   return level * map->step + map->offset;

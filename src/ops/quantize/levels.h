@@ -15,6 +15,7 @@ typedef enum {
 typedef struct {
   tfrt_rounding rounding;
   float origin, scale, bias, shift, low, high, step, offset;
+  bool divides; /* By `step`, in place of multiplying by `scale`: they differ near a tie. */
 } tfrt_levels;
 
 /* The mapping of an integer to itself. Callers change a few fields. */

@@ -50,6 +50,28 @@ START_TEST(breaks_ties_as_each_op_says) {
 }
 END_TEST
 
+START_TEST(fakes_levels_to_the_bit_next_to_every_tie) {
+  const float min = -1, max = 3.3F, step = (max - min) / 255, zero = roundf(-min / step);
+  tfrt_tensor *x = ZEROS(TFRT_FLOAT32, DIMS(255));
+  tfrt_tensor *divided = ZEROS(TFRT_FLOAT32, DIMS(255)),
+              *multiplied = ZEROS(TFRT_FLOAT32, DIMS(255));
+  for (int i = 0; i < 255; i++) {
+    /* Volatile, so that no compiler fuses a product with the sum after it. */
+    volatile float tie = ((float)i - zero + 0.5F) * step, origin = -zero * step;
+    volatile float product = (tie - origin) * (255 / (max - min));
+    tfrt_store_real(x, i, tie);
+    tfrt_store_real(divided, i, floorf((tie - origin) / step - zero + 0.5F) * step);
+    tfrt_store_real(multiplied, i, floorf(product - zero + 0.5F) * step);
+  }
+  ck_assert(!tfrt_tensor_equal(divided, multiplied));
+  ASSERT_TENSOR(RUN("FakeQuantWithMinMaxVars", INPUTS(x, F32(SCALAR, min), F32(SCALAR, max))),
+                divided);
+  ASSERT_TENSOR(RUN("FakeQuantWithMinMaxArgs", INPUTS(x),
+                    ATTRS(FLOAT_ATTR("min", min), FLOAT_ATTR("max", max))),
+                multiplied);
+}
+END_TEST
+
 START_TEST(restores_floats_to_within_half_a_step) {
   static const char *const modes[] = {"MIN_COMBINED", "MIN_FIRST", "SCALED"};
   tfrt_tensor *x = test_random_tensor(TFRT_FLOAT32, DIMS(3000));
@@ -92,6 +114,7 @@ END_TEST
 void add_tests(TCase *tests) {
   tcase_add_test(tests, maps_each_channel_by_its_own_scale);
   tcase_add_test(tests, breaks_ties_as_each_op_says);
+  tcase_add_test(tests, fakes_levels_to_the_bit_next_to_every_tie);
   tcase_add_loop_test(tests, restores_floats_to_within_half_a_step, 0, 6);
   tcase_add_test(tests, nudges_or_measures_the_range);
   tcase_add_test(tests, refuses_ranges_that_do_not_fit);
