@@ -13,9 +13,11 @@ enum {
   /* Rows in a block, if all the weights stay there, and at the most. */
   FEW_BLOCK_ROWS = 24,
   MAX_BLOCK_ROWS = 240,
+  WHOLE_TILES = 12, /* Rows that tiles of the usual heights divide. */
   /* Up to these many rows, an operand is read where it lies instead of being packed. */
   MAX_UNPACKED_ROWS = 12,
   MAX_DOT_ROWS = 3,
+  MANY_PANELS = 64,
   PLAIN_GROUP_COLUMNS = 64,
 };
 
@@ -27,6 +29,7 @@ typedef struct {
   const tfrt_epilogue_table *epilogues;
   method method;
   bool copies_rows;
+  bool keeps_weights; /* They stay in the cache, and the rows stream past them. */
   size_t block_rows, block_count, block_depth;
   size_t group_columns, group_count; /* The last group takes what is left. */
   size_t unit_count;
@@ -59,20 +62,35 @@ static method choose_method(const tfrt_product *p, size_t lanes) {
   return can_dot && (p->rows <= MAX_DOT_ROWS || p->columns <= lanes / 4) ? BY_DOTS : BY_TILES;
 }
 
-static void choose_blocks(schedule *s) {
+static void choose_blocks(schedule *s, size_t threads) {
   const tfrt_product *p = s->product;
   s->block_depth = p->weights ? p->weights->block_depth : tfrt_block_depth(p->depth);
+  s->keeps_weights = p->weights && p->weights->matrix_stride <= RESIDENT_FLOATS;
   s->block_rows = p->rows;
   s->block_count = 1;
   if (p->rows <= FEW_BLOCK_ROWS) return;
   size_t most = FEW_BLOCK_ROWS;
-  if (s->method == BY_TILES && (!p->weights || p->weights->matrix_stride > RESIDENT_FLOATS)) {
+  if (s->method == BY_TILES && !s->keeps_weights) {
     most = TFRT_MIN(RESIDENT_FLOATS / s->block_depth, MAX_BLOCK_ROWS);
   }
-  if (p->rows <= most) return;
   size_t count = TFRT_DIVIDE_UP(p->rows, most);
-  s->block_rows = TFRT_ROUND_UP(TFRT_DIVIDE_UP(p->rows, count), TFRT_GEMM_MAX_ROWS);
+  /* Splitting by rows spares the threads each other's activations, but each reads all the weights.
+   */
+  bool splits_rows = !p->batch_rank && p->rows >= threads * FEW_BLOCK_ROWS &&
+                     p->depth * p->columns / (p->depth + p->columns) <= 4 * p->rows;
+  if (splits_rows) count = TFRT_ROUND_UP(count, threads);
+  s->block_rows = TFRT_DIVIDE_UP(p->rows, count);
+  if (count > 2 * threads) s->block_rows = TFRT_ROUND_UP(s->block_rows, WHOLE_TILES);
   s->block_count = TFRT_DIVIDE_UP(p->rows, s->block_rows);
+}
+
+static size_t tile_height(const schedule *s) {
+  size_t rows = s->block_rows, tallest = TFRT_GEMM_MAX_ROWS;
+  if (rows <= 2 * tallest) return rows <= tallest ? rows : (rows + 1) / 2;
+  /* The fastest tile may be the wider one, and few wide groups cannot be shared evenly. */
+  size_t panels = s->product->columns / s->gemm->lanes;
+  bool has_room = s->block_count > 1 || s->product->batch_rank ? panels > 4 : panels >= MANY_PANELS;
+  return has_room && rows >= FEW_BLOCK_ROWS ? s->gemm->fastest_rows : tallest;
 }
 
 static void choose_groups(schedule *s) {
@@ -83,10 +101,7 @@ static void choose_groups(schedule *s) {
     s->group_count = TFRT_DIVIDE_UP(columns, PLAIN_GROUP_COLUMNS);
     return;
   }
-  size_t height = s->block_rows, panels = TFRT_GEMM_MAX_PANELS;
-  if (height > TFRT_GEMM_MAX_ROWS) {
-    height = height > 2 * (size_t)TFRT_GEMM_MAX_ROWS ? TFRT_GEMM_MAX_ROWS : (height + 1) / 2;
-  }
+  size_t height = tile_height(s), panels = TFRT_GEMM_MAX_PANELS;
   while (gemm->tile_rows[panels] < height) panels--;
   s->group_columns = panels * gemm->lanes;
   s->group_count = TFRT_DIVIDE_UP(columns, s->group_columns);
@@ -107,12 +122,12 @@ static size_t reserve(schedule *s, size_t size) {
 }
 
 /* No size of the product is zero. */
-static void make_schedule(tfrt_isa isa, const tfrt_product *p, schedule *s) {
+static void make_schedule(tfrt_isa isa, const tfrt_product *p, size_t threads, schedule *s) {
   s->product = p;
   s->gemm = TFRT_ISA_SELECT(tfrt_gemm, isa);
   s->epilogues = TFRT_ISA_SELECT(tfrt_epilogues, isa);
   s->method = choose_method(p, s->gemm->lanes);
-  choose_blocks(s);
+  choose_blocks(s, threads);
   choose_groups(s);
   s->unit_count = batch_count(p) * s->block_count * s->group_count;
 
@@ -203,8 +218,10 @@ static void multiply_by_tiles(const schedule *s, const block *rows, size_t first
   if (weights) {
     strip.b_stride = s->gemm->lanes;
     strip.panel_stride = weights->panel_stride;
-    strip.upcoming_size = group_stride * sizeof(float);
   }
+  bool streams_rows = s->keeps_weights && s->block_count > 1;
+  if (rows->rows > TFRT_GEMM_MAX_ROWS)
+    strip.c_lead = streams_rows ? rows->rows * p->c_stride : s->group_columns;
   for (size_t k = 0, layer = 0; k < p->depth; k += s->block_depth, layer++) {
     strip.depth = TFRT_MIN(s->block_depth, p->depth - k);
     bool is_last = k + strip.depth == p->depth;
@@ -228,11 +245,17 @@ static void multiply_by_tiles(const schedule *s, const block *rows, size_t first
       if (weights) {
         const float *matrix = (const float *)rows->b;
         strip.b = matrix + layer * weights->block_stride + group * group_stride;
+        strip.upcoming_size = group_stride * sizeof(float);
         strip.upcoming =
             group + 1 < end_group ? strip.b + group_stride
             : !is_last ? matrix + (layer + 1) * weights->block_stride + first_group * group_stride
             : end_group < s->group_count ? matrix + end_group * group_stride
                                          : matrix + (rows->is_last ? weights->matrix_stride : 0);
+        if (streams_rows && !rows->pieces && !s->copies_rows && !rows->is_last) {
+          size_t part = rows->rows * strip.a_stride / s->group_count;
+          strip.upcoming = (const float *)rows->a.data + rows->rows * strip.a_stride + group * part;
+          strip.upcoming_size = part * sizeof(float);
+        }
       } else {
         find_panels(s, rows, k, column, scratch, &strip);
       }
@@ -345,9 +368,9 @@ tfrt_status tfrt_product_run(tfrt_context *context, const tfrt_product *product)
   tfrt_isa isa = tfrt_context_engine(context)->isa;
   if (finish_if_trivial(isa, product)) return NULL;
   schedule s;
-  make_schedule(isa, product, &s);
+  size_t threads = tfrt_kernel_width(context);
+  make_schedule(isa, product, threads, &s);
   if (s.scratch_size) {
-    size_t threads = tfrt_kernel_width(context);
     void *scratch = tfrt_scratch(context, threads, s.scratch_size);
     if (!scratch) return tfrt_out_of_memory();
     give_scratch(&s, scratch, threads);
@@ -359,14 +382,14 @@ tfrt_status tfrt_product_run(tfrt_context *context, const tfrt_product *product)
 size_t tfrt_product_scratch_size(tfrt_isa isa, const tfrt_product *product) {
   if (!product->rows || !product->depth || !product->columns) return 0;
   schedule s;
-  make_schedule(isa, product, &s);
+  make_schedule(isa, product, 1, &s);
   return s.scratch_size;
 }
 
 void tfrt_product_run_here(tfrt_isa isa, const tfrt_product *product, void *scratch) {
   if (finish_if_trivial(isa, product)) return;
   schedule s;
-  make_schedule(isa, product, &s);
+  make_schedule(isa, product, 1, &s);
   give_scratch(&s, scratch, 1);
   run_units(&s, 0, s.unit_count, 0);
 }

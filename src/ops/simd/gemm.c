@@ -19,8 +19,8 @@ typedef vf32 tile_sums[TFRT_GEMM_MAX_ROWS][TFRT_GEMM_MAX_PANELS];
 typedef struct {
   size_t first_row, end_row;
 
-  uintptr_t upcoming; /* A number, since it may run past its object. */
-  size_t upcoming_step;
+  const void *upcoming;
+  size_t prefetched, upcoming_step; /* In bytes. */
 } tile_run;
 
 static TFRT_ALWAYS_INLINE void add_outer_product(tile_sums sums, int rows, int panels,
@@ -92,13 +92,26 @@ static TFRT_ALWAYS_INLINE void store_tile(const tfrt_gemm_strip *strip, tile_sum
   }
 }
 
+static TFRT_ALWAYS_INLINE void prefetch_results(const tfrt_gemm_strip *strip, int rows, int panels,
+                                                size_t row) {
+  const float *addend = strip->epilogue.addend;
+  size_t at = (row * strip->c_stride + strip->c_lead) * sizeof(float);
+  UNROLLED for (int i = 0; i < rows; i++, at += strip->c_stride * sizeof(float)) {
+    UNROLLED for (int line = 0; line < panels * TFRT_SIMD_BYTES; line += TFRT_CACHE_LINE) {
+      prefetch(strip->c, at + line);
+      if (addend && addend != strip->c) prefetch(addend, at + line);
+    }
+  }
+}
+
 static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile_run *run, int rows,
                                               int panels) {
   /* A small tile has too few sums to hide an addition's latency, so it keeps several sets. */
   const int sets = rows * panels <= 2 ? 4 : rows * panels <= 4 ? 2 : 1;
   const size_t b_stride = strip->b_stride, panel_stride = strip->panel_stride;
   const size_t upcoming_step = run->upcoming_step;
-  uintptr_t upcoming = run->upcoming;
+  const void *upcoming = run->upcoming;
+  size_t prefetched = run->prefetched;
   for (size_t row = run->first_row; row < run->end_row; row += rows) {
     tile_sums sums[UNROLL];
     UNROLLED for (int s = 0; s < sets; s++) {
@@ -106,6 +119,7 @@ static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile
         UNROLLED for (int p = 0; p < panels; p++) sums[s][i][p] = (vf32){0};
       }
     }
+    if (strip->c_lead) prefetch_results(strip, rows, panels, row);
     const float *b = strip->b;
     size_t left = strip->depth, skip = strip->piece_skip, piece = row;
     do {
@@ -122,8 +136,8 @@ static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile
       }
       left -= size;
       for (; k + UNROLL <= size; k += UNROLL) {
-        __builtin_prefetch((const void *)upcoming, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-        upcoming += upcoming_step;
+        prefetch(upcoming, prefetched);
+        prefetched += upcoming_step;
         UNROLLED for (int u = 0; u < UNROLL; u++) {
           add_outer_product(sums[u % sets], rows, panels, a, k + u, b, panel_stride);
           b += b_stride;
@@ -141,7 +155,7 @@ static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile
     }
     store_tile(strip, sums[0], rows, panels, row);
   }
-  run->upcoming = upcoming;
+  run->prefetched = prefetched;
 }
 
 #define UP_TO_1(X, panels) X(panels, 1)
@@ -165,7 +179,7 @@ static void (*const tiles[TFRT_GEMM_MAX_PANELS][TFRT_GEMM_MAX_ROWS])(const tfrt_
 
 static void multiply(const tfrt_gemm_strip *strip) {
   size_t panels = TFRT_DIVIDE_UP(strip->columns, LANES);
-  tile_run run = {.upcoming = (uintptr_t)strip->b};
+  tile_run run = {.upcoming = strip->b};
   size_t tallest = TFRT_ISA_NAME(tfrt_gemm).tile_rows[panels];
   if (strip->rows <= tallest) {
     run.end_row = strip->rows;
@@ -176,7 +190,7 @@ static void multiply(const tfrt_gemm_strip *strip) {
   size_t count = TFRT_DIVIDE_UP(strip->rows, tallest), height = strip->rows / count;
   if (strip->upcoming && strip->depth >= UNROLL) {
     size_t steps = count * (strip->depth / UNROLL);
-    run.upcoming = (uintptr_t)strip->upcoming;
+    run.upcoming = strip->upcoming;
     run.upcoming_step = TFRT_MIN(TFRT_DIVIDE_UP(strip->upcoming_size, steps), TFRT_CACHE_LINE);
   }
   run.end_row = strip->rows % count * (height + 1);
@@ -275,6 +289,7 @@ static void pack(tfrt_matrix from, size_t rows, size_t columns, float *to, size_
 const tfrt_gemm_table TFRT_ISA_NAME(tfrt_gemm) = {
     .lanes = LANES,
     .tile_rows = {TILES(LIST_ROWS)},
+    .fastest_rows = TFRT_SIMD_BYTES == 32 ? 4 : TFRT_GEMM_MAX_ROWS,
     .multiply = multiply,
     .dots = dots,
     .pack = pack,

@@ -29,6 +29,7 @@ typedef struct {
   /* Memory to draw into the cache meanwhile. */
   const void *upcoming;
   size_t upcoming_size;
+  size_t c_lead; /* Unless 0, so is the part of `c` that lies so far on from each tile. */
 } tfrt_gemm_strip;
 
 /* Element (i, j) is at `data[i * row_stride + j * column_stride]`. */
@@ -41,6 +42,7 @@ typedef struct {
   size_t lanes;
   /* The most rows that fit in the registers with that many panels. */
   uint8_t tile_rows[TFRT_GEMM_MAX_PANELS + 1];
+  uint8_t fastest_rows; /* Of the tile that loads the least for each product. */
 
   void (*multiply)(const tfrt_gemm_strip *strip);
 

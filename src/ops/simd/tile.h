@@ -17,18 +17,21 @@
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
-/* After each update of a sum. Otherwise gcc reorders the steps of an unrolled loop, until the sums
+/* Left to itself, gcc reorders the steps of an unrolled loop and moves the sums about, until they
  * no longer fit in the registers. */
-#if defined(__AVX512F__) || (defined(__x86_64__) && TFRT_SIMD_BYTES < 64)
-#define PIN(sum) __asm__ volatile("" : "+v"(sum))
-#else
-#define PIN(sum) ((void)0)
-#endif
-
 static TFRT_ALWAYS_INLINE vf32 add_product(vf32 sum, vf32 x, vf32 y) {
+#if defined(__FMA__) && (TFRT_SIMD_BYTES < 64 || defined(__AVX512F__))
+  __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(x), "v"(y));
+#else
   sum += x * y;
-  PIN(sum);
+#endif
   return sum;
+}
+
+/* Asks for the line so many bytes on, which need not be ours. */
+static TFRT_ALWAYS_INLINE void prefetch(const void *base, size_t distance) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer must not run past its object.
+  __builtin_prefetch((const void *)((uintptr_t)base + distance), 0, 2);
 }
 
 typedef struct {

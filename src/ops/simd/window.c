@@ -3,11 +3,12 @@
 
 #include "ops/simd/tile.h"
 
-enum { TILE_PIXELS = 4, TILE_VECTORS = 2, POOL_VECTORS = 4, SUM_BLOCK = 1024 };
+enum { TILE_PIXELS = 4, TILE_VECTORS = 2, POOL_VECTORS = 4, SUM_BLOCK = 1024, LEAD_FLOATS = 1024 };
 
 typedef struct {
-  size_t piece_stride, taps, channels;
-  const float *weights, *scale, *bias;
+  tfrt_depthwise_filter filter;
+  size_t piece_stride, input_lead, output_lead; /* The leads are in bytes. */
+  const float *scale, *bias;
   clamp_bounds bounds;
 } depthwise_job;
 
@@ -19,8 +20,8 @@ static TFRT_ALWAYS_INLINE void depthwise_tile(const depthwise_job *job, const vo
   UNROLLED for (int v = 0; v < vectors; v++) {
     UNROLLED for (int i = 0; i < pixels; i++) sums[i][v] = (vf32){0};
   }
-  for (size_t tap = 0; tap < job->taps; tap++) {
-    const float *weights = job->weights + tap * job->channels + channel;
+  for (size_t tap = 0; tap < job->filter.taps; tap++) {
+    const float *weights = job->filter.weights + tap * job->filter.channels + channel;
     UNROLLED for (int i = 0; i < pixels; i++) {
       const float *x = (const float *)pieces[tap * job->piece_stride + i] + channel;
       UNROLLED for (int v = 0; v < vectors; v++) {
@@ -34,15 +35,24 @@ static TFRT_ALWAYS_INLINE void depthwise_tile(const depthwise_job *job, const vo
     vf32 bias = job->bias ? vf32_load_some(job->bias + at, size) : (vf32){0};
     UNROLLED for (int i = 0; i < pixels; i++) {
       vf32 y = vf32_clamp(sums[i][v] * scale + bias, job->bounds.low, job->bounds.high);
-      vf32_store_some(out + i * job->channels + at, y, size);
+      vf32_store_some(out + i * job->filter.channels + at, y, size);
     }
   }
 }
 
 static TFRT_ALWAYS_INLINE void depthwise_pixels(const depthwise_job *job, const void *const *pieces,
                                                 int pixels, float *out) {
-  size_t channel = 0, channels = job->channels, width = (size_t)TILE_VECTORS * LANES;
+  size_t channel = 0, channels = job->filter.channels, width = (size_t)TILE_VECTORS * LANES;
   for (; channel + width <= channels; channel += width) {
+    for (size_t line = channel; line < channel + width; line += TFRT_CACHE_LINE / sizeof(float)) {
+      for (size_t t = 0; t < job->filter.leading_count; t++) {
+        const void *const *leading = pieces + job->filter.leading_taps[t] * job->piece_stride;
+        UNROLLED for (int i = 0; i < pixels; i++)
+            prefetch(leading[i], job->input_lead + line * sizeof(float));
+      }
+      UNROLLED for (int i = 0; i < pixels; i++)
+          prefetch(out + i * channels + line, job->output_lead);
+    }
     depthwise_tile(job, pieces, pixels, channel, TILE_VECTORS, LANES, out);
   }
   for (; channel < channels; channel += LANES) {
@@ -54,17 +64,19 @@ static TFRT_ALWAYS_INLINE void depthwise_pixels(const depthwise_job *job, const 
   }
 }
 
-static void depthwise(const void *const *pieces, size_t pixels, size_t taps, size_t channels,
-                      const float *weights, const tfrt_epilogue *epilogue, float *out) {
+static void depthwise(const void *const *pieces, size_t pixels, const tfrt_depthwise_filter *filter,
+                      const tfrt_epilogue *epilogue, float *out) {
   static const tfrt_activation none;
   bool needs_more = epilogue->addend || epilogue->activation.kind > TFRT_ACTIVATION_CLAMP;
-  const depthwise_job job = {pixels,
-                             taps,
-                             channels,
-                             weights,
-                             epilogue->scale,
-                             epilogue->bias,
-                             bounds_of(needs_more ? &none : &epilogue->activation)};
+  size_t channels = filter->channels;
+  size_t lead = TFRT_ROUND_UP(TFRT_DIVIDE_UP(LEAD_FLOATS, channels), TILE_PIXELS) * sizeof(float);
+  const depthwise_job job = {.filter = *filter,
+                             .piece_stride = pixels,
+                             .input_lead = lead * filter->step,
+                             .output_lead = lead * channels,
+                             .scale = epilogue->scale,
+                             .bias = epilogue->bias,
+                             .bounds = bounds_of(needs_more ? &none : &epilogue->activation)};
   size_t i = 0;
   for (; i + TILE_PIXELS <= pixels; i += TILE_PIXELS) {
     depthwise_pixels(&job, pieces + i, TILE_PIXELS, out + i * channels);

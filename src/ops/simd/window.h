@@ -10,6 +10,16 @@ typedef struct {
   size_t channels;
 } tfrt_pool_box;
 
+enum { TFRT_MAX_LEADING_TAPS = 4 };
+
+typedef struct {
+  size_t taps, channels;
+  const float *weights; /* A row for each tap. */
+  /* The taps that are the first to meet each input pixel, and the distance in floats between
+   * neighbouring windows. They only steer prefetching. */
+  size_t leading_taps[TFRT_MAX_LEADING_TAPS], leading_count, step;
+} tfrt_depthwise_filter;
+
 typedef struct {
   size_t radius;
   float bias, alpha, beta;
@@ -18,10 +28,9 @@ typedef struct {
 typedef void tfrt_pool_fn(const tfrt_pool_box *box, void *out);
 
 typedef struct {
-  /* Tap t of pixel i is at `pieces[t * pixels + i]`. `weights` has a row for each tap. The
-   * addend is not `out`. */
-  void (*depthwise)(const void *const *pieces, size_t pixels, size_t taps, size_t channels,
-                    const float *weights, const tfrt_epilogue *epilogue, float *out);
+  /* Tap t of pixel i is at `pieces[t * pixels + i]`. The addend is not `out`. */
+  void (*depthwise)(const void *const *pieces, size_t pixels, const tfrt_depthwise_filter *filter,
+                    const tfrt_epilogue *epilogue, float *out);
 
   tfrt_pool_fn *max_pool, *average_pool;
 

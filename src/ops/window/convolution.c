@@ -113,6 +113,7 @@ typedef struct {
   const tfrt_window_table *loops;
   const void *image;
   tfrt_patches patches;
+  tfrt_depthwise_filter filter;
   size_t pixels, block_pixels, piece_room;
   const void **pieces;
 } depthwise_job;
@@ -127,8 +128,7 @@ static void convolve_depthwise_blocks(void *argument, size_t begin, size_t end,
     size_t count = TFRT_MIN(job->block_pixels, job->pixels - first);
     job->patches.source.find(&job->patches.source, job->image, first, count, NULL, pieces);
     tfrt_epilogue epilogue = tfrt_epilogue_at(&c->epilogue, offset, 0);
-    job->loops->depthwise(pieces, count, c->filter->taps, c->filter->columns, c->filter->data,
-                          &epilogue, (float *)c->out + offset);
+    job->loops->depthwise(pieces, count, &job->filter, &epilogue, (float *)c->out + offset);
   }
 }
 
@@ -147,6 +147,19 @@ static tfrt_status repeat_channels(tfrt_context *context, tfrt_window *window, s
   return NULL;
 }
 
+static tfrt_depthwise_filter depthwise_filter(const tfrt_convolution *c) {
+  const tfrt_window_axis *down = &c->window->axes[1], *across = down + 1;
+  tfrt_depthwise_filter filter = {c->filter->taps, c->filter->columns, c->filter->data,
+                                  .step = (size_t)across->stride * c->filter->columns};
+  for (int64_t y = 0; y < TFRT_MIN(TFRT_MIN(down->size, down->stride), 2); y++) {
+    for (int64_t x = 0; x < TFRT_MIN(TFRT_MIN(across->size, across->stride), 2); x++) {
+      filter.leading_taps[filter.leading_count++] =
+          filter.taps - 1 - (size_t)(y * across->size + x);
+    }
+  }
+  return filter;
+}
+
 static tfrt_status convolve_depthwise(tfrt_context *context, const tfrt_convolution *c) {
   size_t taps = c->filter->taps, channels = c->filter->columns;
   size_t most = TFRT_MIN(DEPTHWISE_PIECES / taps, DEPTHWISE_FLOATS / channels);
@@ -154,6 +167,7 @@ static tfrt_status convolve_depthwise(tfrt_context *context, const tfrt_convolut
       .convolution = c,
       .loops = TFRT_ISA_SELECT(tfrt_window_loops, tfrt_context_engine(context)->isa),
       .image = c->image,
+      .filter = depthwise_filter(c),
       .pixels = tfrt_window_output_pixels(c->window),
       .block_pixels = TFRT_MAX(most / DEPTHWISE_TILE, 1) * DEPTHWISE_TILE};
   job.piece_room = TFRT_ROUND_UP(job.block_pixels * taps, TFRT_CACHE_LINE / sizeof(void *));
