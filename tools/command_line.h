@@ -17,6 +17,8 @@ typedef struct {
 
   const char *tags;
   const char *fallback;
+  bool prefer_fallback;
+  text_list op_libraries;
   const char *instruction_set;
   int64_t threads; /* -1 for one for each CPU. */
   bool no_fusion;

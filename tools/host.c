@@ -1,7 +1,7 @@
 /* Turns flags into the options of the runtime, the model and its requests. */
 #include "host.h"
 
-#include <string.h>
+#include <stdlib.h>
 
 #include "plugin.h"
 
@@ -14,13 +14,13 @@ static void log_to_stderr(void *user_data, tfrt_log_level level, const char *mes
 }
 
 static tfrt_status create_runtime(const settings *given, tfrt_runtime **out_runtime) {
-  if (strcmp(given->fallback, "auto") != 0 && strcmp(given->fallback, "off") != 0) {
-    return INVALID("--fallback %s: this build cannot load libtensorflow", given->fallback);
-  }
+  /* Errors of its ops reach the answers, so its own log would only repeat them. */
+  setenv("TF_CPP_MIN_LOG_LEVEL", "3", 0);
   tfrt_runtime_options options = {
       .struct_size = sizeof options,
       .log = log_to_stderr,
       .instruction_set = given->instruction_set,
+      .fallback = given->fallback,
   };
   if (given->threads == 0) options.worker_count = TFRT_NO_WORKERS;
   if (given->threads > 0) options.worker_count = (int32_t)given->threads;
@@ -36,6 +36,7 @@ static tfrt_status choose_model_options(host *self) {
       .allow_any_file = self->given->allow_any_file,
       .batch_overrides = &self->overrides.fields,
       .inline_batch_functions = self->given->inline_batch_functions,
+      .prefer_fallback = self->given->prefer_fallback,
   };
   return batch_overrides_parse(&self->given->batch_overrides, &self->overrides);
 }
@@ -47,6 +48,8 @@ tfrt_status host_init_unloaded(host *self, const settings *given) {
       .run_options = {sizeof self->run_options, .timeout_ns = (int64_t)(given->timeout * 1e9)},
   };
   tfrt_status status = create_runtime(given, &self->runtime);
+  for (size_t i = 0; !status && i < given->op_libraries.count; i++)
+    status = tfrt_runtime_load_op_library(self->runtime, given->op_libraries.items[i]);
   for (size_t i = 0; !status && i < given->plugins.count; i++)
     status = plugin_load(self->runtime, given->plugins.items[i]);
   if (!status) status = choose_model_options(self);

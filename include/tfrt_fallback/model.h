@@ -15,7 +15,7 @@ typedef struct tfrt_model_options {
   /* Lets tfrt_model_compile cut a SavedModel's graph. It also restores the variables that no
    * signature uses, which are otherwise skipped. */
   bool keep_whole_graph;
-  /* Lets ops read files outside the model's folder. Set it only for a model that you trust. */
+  /* Lets ops use files outside the model's folder. Set it only for a model that you trust. */
   bool allow_any_file;
 
   /* Resources are chosen by a set of tfrt_resource_kind bits, and by names in any container. */
@@ -39,6 +39,10 @@ typedef struct tfrt_model_options {
   /* Call batch functions at once instead, for the lowest latency: no queue, padding or size limit.
    */
   bool inline_batch_functions;
+
+  /* Run every stateless op in libtensorflow, which must be at hand. Much slower; for telling
+   * whether a native kernel is at fault. */
+  bool prefer_fallback;
 } tfrt_model_options;
 
 /* Loads a SavedModel folder, a GraphDef file or an MLIR text file, restores its variables and runs

@@ -59,6 +59,12 @@ TFRT_API TFRT_MUST_USE tfrt_status tfrt_runtime_create(const tfrt_runtime_option
 TFRT_API tfrt_runtime *tfrt_runtime_retain(tfrt_runtime *runtime);
 TFRT_API void tfrt_runtime_release(tfrt_runtime *runtime);
 
+/* Loads a shared library of custom TensorFlow ops into libtensorflow, which this opens. Models that
+ * are loaded afterwards can use them. They are trusted as the host's own code is, and TensorFlow
+ * keeps them for the whole process. Fails with FAILED_PRECONDITION if the fallback is off. */
+TFRT_API TFRT_MUST_USE tfrt_status tfrt_runtime_load_op_library(tfrt_runtime *runtime,
+                                                                const char *path);
+
 TFRT_API size_t tfrt_runtime_worker_count(const tfrt_runtime *runtime);
 
 /* "portable", "avx2" or "avx512". */

@@ -3,6 +3,7 @@
 
 #include "api/options.h"
 #include "api/resources.h"
+#include "ops/fallback/fallback.h"
 #include "resources/hoisted.h"
 #include "resources/manager.h"
 #include "tfrt_fallback/batch.h"
@@ -45,6 +46,10 @@ static tfrt_status keep_batch_overrides(tfrt_model *model) {
   return kept->allowed_batch_sizes && kept->batch_padding_policy ? NULL : tfrt_out_of_memory();
 }
 
+static tfrt_status define_custom_ops(void *fallback, tfrt_module *module) {
+  return tfrt_fallback_define_ops(fallback, module);
+}
+
 static tfrt_status set_up(tfrt_model *model, const char *path, tfrt_bytes bytes) {
   tfrt_engine *engine = &model->runtime->engine;
   tfrt_environment *environment = &model->environment;
@@ -52,7 +57,8 @@ static tfrt_status set_up(tfrt_model *model, const char *path, tfrt_bytes bytes)
   TFRT_TRY(tfrt_model_set_resource_policy(model));
   TFRT_TRY(keep_batch_overrides(model));
   TFRT_TRY(tfrt_hoisted_create(engine->memory, &environment->hoisted));
-  tfrt_import_options options = {engine->memory, &engine->logger, model->options.tags};
+  tfrt_import_options options = {engine->memory, &engine->logger, model->options.tags,
+                                 define_custom_ops, model->runtime->fallback};
   tfrt_imported imported;
   TFRT_TRY(path ? tfrt_import_path(&options, path, &imported)
                 : tfrt_import_bytes(&options, bytes, &imported));
@@ -75,6 +81,7 @@ tfrt_status tfrt_model_import(tfrt_runtime *runtime, const char *path, tfrt_byte
                         .arena = tfrt_arena_make(memory),
                         .references = 1};
   TFRT_TRY(tfrt_options_read(options, &model->options, sizeof model->options));
+  if (model->options.prefer_fallback) TFRT_TRY(tfrt_fallback_require(runtime->fallback));
   return set_up(model, path, bytes);
 }
 

@@ -19,6 +19,7 @@ struct tfrt_model {
   tfrt_resource_usage usage;
   tfrt_signature_list signatures;
   TFRT_VECTOR(tfrt_op_info) ops;
+  bool has_asked_fallback; /* About `ops`. Under the lock below. */
   TFRT_VECTOR(const char *) placeholders, last_nodes;
 
   pthread_mutex_t compile_lock; /* Guards these two, and the environment's arena and map. */

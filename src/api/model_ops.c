@@ -3,6 +3,7 @@
 
 #include "api/model.h"
 #include "ir/op_def.h"
+#include "ops/fallback/fallback.h"
 
 static tfrt_status count_op(tfrt_model *model, tfrt_arena *scratch, tfrt_map *places,
                             const char *name, const char *kernel) {
@@ -75,7 +76,7 @@ static tfrt_status count_all(tfrt_model *model, tfrt_arena *scratch) {
   TFRT_FOR_EACH_FUNCTION (function, model->imported.module) {
     const tfrt_block *body = tfrt_function_body(function);
     for (const tfrt_op *op = body->first; op != body->last; op = op->next) {
-      const char *name = tfrt_op_short_name(op);
+      const char *name = tfrt_op_plain_name(op);
       bool runs = needs_no_kernel(name) || tfrt_registry_find(registry, op);
       TFRT_TRY(tfrt_op_is_hosts(op)
                    ? count_op(model, scratch, &places, name + strlen(TFRT_HOST_DIALECT), "host")
@@ -98,9 +99,26 @@ tfrt_status tfrt_model_count_ops(tfrt_model *model) {
   return status;
 }
 
+/* Only when the host asks, since a GraphDef has nodes that no request needs, and they are no reason
+ * to open libtensorflow. */
+static void ask_fallback(tfrt_model *model) {
+  pthread_mutex_lock(&model->compile_lock);
+  for (size_t i = 0; !model->has_asked_fallback && i < model->ops.count; i++) {
+    tfrt_op_info *info = &model->ops.items[i];
+    bool falls_back = tfrt_fallback_is_used_for(&model->environment, info->name);
+    if (strcmp(info->kernel, "missing") == 0) {
+      tfrt_status_release(tfrt_fallback_has_kernel(&model->environment, info->name, &falls_back));
+    }
+    if (falls_back) info->kernel = "fallback";
+  }
+  model->has_asked_fallback = true;
+  pthread_mutex_unlock(&model->compile_lock);
+}
+
 size_t tfrt_model_op_count(const tfrt_model *model) { return model->ops.count; }
 
 const tfrt_op_info *tfrt_model_op(const tfrt_model *model, size_t index) {
+  ask_fallback((tfrt_model *)model);
   return index < model->ops.count ? &model->ops.items[index] : NULL;
 }
 

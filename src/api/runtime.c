@@ -1,7 +1,7 @@
 #include "api/runtime.h"
 
 #include "api/options.h"
-#include "ops/registry.h"
+#include "ops/fallback/fallback.h"
 
 enum { MAX_WORKERS = 1024 };
 
@@ -17,6 +17,7 @@ static void free_runtime(void *object) {
   tfrt_memory *memory = runtime->engine.memory;
   tfrt_engine_deinit(&runtime->engine);
   tfrt_registry_destroy(runtime->registry);
+  tfrt_fallback_destroy(runtime->fallback);
   tfrt_free(runtime);
   tfrt_memory_release(memory);
 }
@@ -69,6 +70,8 @@ tfrt_status tfrt_runtime_create(const tfrt_runtime_options *options, tfrt_runtim
   runtime->engine.memory = memory;
   atomic_init(&runtime->references, 1);
   tfrt_status status = tfrt_registry_create(memory, &runtime->registry);
+  if (!status) status = tfrt_fallback_create(memory, chosen.fallback, &runtime->fallback);
+  if (!status) tfrt_registry_set_fallback(runtime->registry, runtime->fallback);
   if (!status) status = start_engine(&runtime->engine, &chosen);
   if (status) {
     destroy(runtime);
@@ -87,6 +90,12 @@ void tfrt_runtime_release(tfrt_runtime *runtime) {
   if (runtime && atomic_fetch_sub_explicit(&runtime->references, 1, memory_order_acq_rel) == 1) {
     destroy(runtime);
   }
+}
+
+tfrt_status tfrt_runtime_load_op_library(tfrt_runtime *runtime, const char *path) {
+  TFRT_REQUIRE(path && *path, "the op library's path is empty");
+  return tfrt_status_annotate(tfrt_fallback_load_ops(runtime->fallback, path),
+                              "the op library '%s'", path);
 }
 
 size_t tfrt_runtime_worker_count(const tfrt_runtime *runtime) {

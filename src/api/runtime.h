@@ -7,5 +7,6 @@
 struct tfrt_runtime {
   tfrt_engine engine;
   struct tfrt_registry *registry;
+  struct tfrt_fallback *fallback; /* NULL if it is off. */
   atomic_size_t references;
 };

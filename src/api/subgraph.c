@@ -4,6 +4,7 @@
 #include "api/signature.h"
 #include "base/text.h"
 #include "compiler/pipeline.h"
+#include "ops/fallback/fallback.h"
 #include "resources/manager.h"
 
 static void destroy_module(void *module) { tfrt_module_destroy(module); }
@@ -48,6 +49,7 @@ static tfrt_status check_writes(const tfrt_model *model, tfrt_module *module) {
 static tfrt_status build(tfrt_model *model, const tfrt_subgraph *subgraph, tfrt_module *module,
                          tfrt_signature **out_signature) {
   tfrt_op *function;
+  TFRT_TRY(tfrt_fallback_define_ops(model->runtime->fallback, module));
   TFRT_TRY(tfrt_graph_extract(model->imported.graph, subgraph, "subgraph", module, &function));
   tfrt_compilation compilation = tfrt_model_compilation(model, module);
   TFRT_TRY(tfrt_run_stage(&compilation, TFRT_NORMALIZE));

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "compiler/cost.h"
 #include "compiler/lower.h"
+#include "ops/fallback/fallback.h"
 
 static void free_frames(void *shelf) { tfrt_shelf_deinit(shelf, tfrt_free); }
 
@@ -111,8 +112,9 @@ tfrt_status tfrt_missing_ops_error(const tfrt_compilation *compilation,
   for (size_t i = 0; i < count; i++) tfrt_text_format(&list, "%s%s", i ? ", " : "", names[i]);
   tfrt_status error = tfrt_text_status(&list);
   if (!error) {
-    error = tfrt_status_create(TFRT_UNIMPLEMENTED, "there is no kernel for %s",
-                               tfrt_text_string(&list));
+    error =
+        tfrt_status_create(TFRT_UNIMPLEMENTED, "there is no kernel for %s: %s",
+                           tfrt_text_string(&list), tfrt_fallback_advice(compilation->environment));
   }
   tfrt_text_deinit(&list);
   tfrt_free(names);

@@ -2,6 +2,7 @@
 #include "compiler/control_flow.h"
 #include "compiler/lower.h"
 #include "ir/op_def.h"
+#include "ops/fallback/fallback.h"
 
 static tfrt_status fail_run(const void *state, tfrt_context *context) {
   (void)context;
@@ -38,7 +39,7 @@ static tfrt_status select_control(tfrt_plan_builder *builder, const tfrt_op *op,
 static tfrt_status note_missing(tfrt_plan_builder *builder, const tfrt_op *op, tfrt_status reason) {
   tfrt_compilation *compilation = builder->compilation;
   tfrt_arena *scratch = &compilation->scratch;
-  const char *name = tfrt_op_short_name(op);
+  const char *name = tfrt_op_plain_name(op);
   const char *dtype = tfrt_registry_missing_dtype(compilation->registry, op);
   if (tfrt_registry_find(compilation->registry, op)) {
     name = tfrt_arena_format(scratch, "%s (%s)", name, tfrt_status_message(reason));
@@ -70,11 +71,25 @@ static tfrt_status defer_failure(tfrt_plan_builder *builder, const tfrt_op *op, 
   return code == TFRT_UNIMPLEMENTED ? note_missing(builder, op, error) : NULL;
 }
 
+/* A native kernel or the host's, else TensorFlow's. If all lack one, the first says why. */
+static tfrt_status bind_kernel(tfrt_plan_builder *builder, const tfrt_op *op,
+                               tfrt_bound_kernel *out_kernel) {
+  tfrt_environment *environment = builder->compilation->environment;
+  tfrt_module *module = builder->compilation->module;
+  tfrt_status own =
+      tfrt_kernel_bind(environment, module, op, &module->arena, &builder->linker, out_kernel);
+  if (tfrt_status_code(own) != TFRT_UNIMPLEMENTED) return own;
+  tfrt_status other = tfrt_fallback_bind(environment, op, &module->arena, out_kernel);
+  if (tfrt_status_code(other) == TFRT_UNIMPLEMENTED) return tfrt_status_first(own, other);
+  tfrt_status_release(own);
+  return other;
+}
+
 static tfrt_status describe(tfrt_module *module, const tfrt_op *op, tfrt_instruction *instruction) {
   tfrt_origin *origin;
   TFRT_TRY(TFRT_ARENA_NEW(&module->arena, origin, 1));
   const tfrt_location *at = &op->location;
-  *origin = (tfrt_origin){tfrt_op_short_name(op), at->node, at->line ? module->source : NULL,
+  *origin = (tfrt_origin){tfrt_op_plain_name(op), at->node, at->line ? module->source : NULL,
                           at->line, at->column};
   instruction->origin = origin;
   return NULL;
@@ -99,8 +114,7 @@ tfrt_status tfrt_select_instruction(tfrt_plan_builder *builder, const tfrt_op *o
     return NULL;
   }
   tfrt_bound_kernel kernel;
-  tfrt_status status = tfrt_kernel_bind(builder->compilation->environment, module, op,
-                                        &module->arena, &builder->linker, &kernel);
+  tfrt_status status = bind_kernel(builder, op, &kernel);
   if (status) return defer_failure(builder, op, status, instruction);
   if (kernel.def->start) {
     instruction->opcode = TFRT_ASYNC_KERNEL;

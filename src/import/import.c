@@ -79,8 +79,13 @@ static tfrt_status import(const tfrt_import_options *options, const char *path, 
   *imported = (tfrt_imported){0};
   TFRT_TRY(tfrt_module_create(options->memory, &imported->module));
   tfrt_arena scratch = tfrt_arena_make(options->memory);
-  tfrt_status status = path ? import_path(options, path, &scratch, imported)
-                            : import_contents(options, bytes, &scratch, imported);
+  tfrt_status status = options->define_ops
+                           ? options->define_ops(options->define_ops_argument, imported->module)
+                           : NULL;
+  if (!status) {
+    status = path ? import_path(options, path, &scratch, imported)
+                  : import_contents(options, bytes, &scratch, imported);
+  }
   tfrt_arena_deinit(&scratch);
   if (status) tfrt_imported_deinit(imported);
   return status;

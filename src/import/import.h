@@ -29,6 +29,9 @@ typedef struct {
   tfrt_memory *memory;
   const tfrt_logger *logger;
   const char *tags; /* Comma-separated; NULL for "serve". */
+  /* Puts custom ops in the new module's `op_defs`. May be NULL. */
+  tfrt_status (*define_ops)(void *argument, tfrt_module *module);
+  void *define_ops_argument;
 } tfrt_import_options;
 
 typedef enum { TFRT_FORMAT_SAVED_MODEL, TFRT_FORMAT_GRAPH_DEF, TFRT_FORMAT_MLIR } tfrt_format;

@@ -39,7 +39,8 @@ tfrt_status tfrt_op_set_operands(tfrt_module *module, tfrt_op *op, tfrt_value *c
 tfrt_status tfrt_op_rename(tfrt_module *module, tfrt_op *op, const char *name) {
   op->name = name;
   op->def = NULL;
-  bool may_have_def = tfrt_starts_with(name, "tf.") || tfrt_op_is_hosts(op);
+  bool may_have_def =
+      tfrt_starts_with(name, "tf.") || tfrt_starts_with(name, "fallback.") || tfrt_op_is_hosts(op);
   return may_have_def ? tfrt_op_def_find(module, strchr(name, '.') + 1, &op->def) : NULL;
 }
 

@@ -15,6 +15,7 @@ static const tfrt_kernel_def *const native_tables[] = {
 
 struct tfrt_registry {
   tfrt_registered_kernel *_Atomic registered; /* The newest first. */
+  struct tfrt_fallback *fallback;
   size_t native_count;
   const tfrt_kernel_def *natives[]; /* By name, and then in their table's order. */
 };
@@ -50,6 +51,14 @@ void tfrt_registry_destroy(tfrt_registry *registry) {
     tfrt_free(kernel);
   }
   tfrt_free(registry);
+}
+
+struct tfrt_fallback *tfrt_registry_fallback(const tfrt_registry *registry) {
+  return registry->fallback;
+}
+
+void tfrt_registry_set_fallback(tfrt_registry *registry, struct tfrt_fallback *fallback) {
+  registry->fallback = fallback;
 }
 
 void tfrt_registry_add(tfrt_registry *registry, tfrt_registered_kernel *moved) {

@@ -9,6 +9,10 @@ typedef struct tfrt_registry tfrt_registry;
 tfrt_status tfrt_registry_create(tfrt_memory *memory, tfrt_registry **out_registry);
 void tfrt_registry_destroy(tfrt_registry *registry);
 
+/* Where ops go that have no kernel here: NULL, unless it is set before the first use. Borrowed. */
+struct tfrt_fallback *tfrt_registry_fallback(const tfrt_registry *registry);
+void tfrt_registry_set_fallback(tfrt_registry *registry, struct tfrt_fallback *fallback);
+
 /* The start of a block from tfrt_allocate. Its op is "host.OP". */
 typedef struct tfrt_registered_kernel {
   tfrt_kernel_def def;

@@ -20,9 +20,9 @@ static void release_model(void *model) { tfrt_model_release(model); }
 static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
 
 tfrt_runtime *test_runtime(int32_t worker_count) {
-  tfrt_runtime_options options = {sizeof options, .user_data = test_memory(),
-                                  .worker_count = worker_count, .allocate = allocate,
-                                  .deallocate = deallocate};
+  tfrt_runtime_options options = {
+      sizeof options,       .user_data = test_memory(), .worker_count = worker_count,
+      .allocate = allocate, .deallocate = deallocate,   .fallback = "off"};
   tfrt_runtime *runtime;
   ASSERT_OK(tfrt_runtime_create(&options, &runtime));
   test_defer(release_runtime, runtime);

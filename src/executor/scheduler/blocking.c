@@ -1,4 +1,6 @@
 /* The pool for tasks that may block: a thread for each, started on demand and retired when idle. */
+#include "executor/blocking.h"
+
 #include "executor/scheduler/scheduler.h"
 
 enum { MAX_THREADS = 256, RETIRE_AFTER_NS = 2000000000 };
@@ -68,6 +70,15 @@ void tfrt_executor_submit_blocking(tfrt_executor *executor, tfrt_task *task) {
   /* Where no thread can be had, holding up a worker is better than losing the task. */
   if (executor->worker_count == 0 || !enqueue(executor, task)) {
     tfrt_executor_submit_last(executor, task);
+  }
+}
+
+void tfrt_executor_run_blocking(tfrt_executor *executor, tfrt_task *task) {
+  const tfrt_guest *self = tfrt_self(executor);
+  if (executor->worker_count == 0 || (self && self->role == TFRT_ROLE_GUEST)) {
+    task->run(task);
+  } else {
+    tfrt_executor_submit_blocking(executor, task);
   }
 }
 

@@ -98,6 +98,12 @@ static tfrt_status view_row(tfrt_pool *pool, tfrt_tensor *whole, int64_t row,
                           whole->rank - 1, whole->dims + 1, out_row);
 }
 
+tfrt_status tfrt_items_get(const tfrt_items *items, tfrt_pool *pool, int64_t index,
+                           tfrt_tensor **out_value) {
+  *out_value = index < items->own_count ? tfrt_tensor_retain(items->own[index]) : NULL;
+  return *out_value ? NULL : view_row(pool, items->whole, index, out_value);
+}
+
 static bool counts_from_zero(const tfrt_tensor *indices) {
   for (int64_t i = 0; indices && i < indices->count; i++) {
     if (tfrt_tensor_int_at(indices, i) != i) return false;

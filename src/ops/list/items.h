@@ -49,6 +49,10 @@ static inline bool tfrt_items_has(const tfrt_items *items, int64_t index) {
   return index < items->row_count || (index < items->own_count && items->own[index]);
 }
 
+/* A reference to an element that is set. */
+tfrt_status tfrt_items_get(const tfrt_items *items, tfrt_pool *pool, int64_t index,
+                           tfrt_tensor **out_value);
+
 /* Frees what memory it can of an element that will never be read again. */
 void tfrt_items_forget(tfrt_items *items, tfrt_pool *pool, int64_t index);
 

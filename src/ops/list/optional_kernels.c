@@ -1,34 +1,31 @@
 /* Optional: a variant that holds some tensors, or nothing. */
 #include "ops/kernel_def.h"
+#include "ops/list/optional.h"
 #include "ops/list/partial_shape.h"
-#include "resources/teardown.h"
-
-typedef struct {
-  tfrt_object object;
-  tfrt_teardown teardown;
-  size_t count; /* 0 for nothing. */
-  tfrt_tensor *components[];
-} optional;
 
 static void free_optional(tfrt_teardown *teardown) {
-  optional *value = TFRT_CONTAINER_OF(teardown, optional, teardown);
+  tfrt_optional *value = TFRT_CONTAINER_OF(teardown, tfrt_optional, teardown);
   for (size_t i = 0; i < value->count; i++) tfrt_tensor_release(value->components[i]);
   tfrt_free(value);
 }
 
 static void destroy_optional(tfrt_object *object) {
-  tfrt_tear_down(&((optional *)object)->teardown, free_optional);
+  tfrt_tear_down(&((tfrt_optional *)object)->teardown, free_optional);
 }
 
-static const tfrt_object_class optional_class = {"optional", destroy_optional};
+const tfrt_object_class tfrt_optional_class = {"optional", destroy_optional};
+
+tfrt_optional *tfrt_optional_create(tfrt_memory *memory, size_t capacity) {
+  tfrt_optional *value = tfrt_allocate_zeroed(memory, 1, sizeof *value + capacity * sizeof(void *));
+  if (value) tfrt_object_init(&value->object, &tfrt_optional_class);
+  return value;
+}
 
 static tfrt_status make_run(const void *state, tfrt_context *context) {
   (void)state;
   size_t count = tfrt_input_count(context);
-  optional *value =
-      tfrt_allocate_zeroed(context->pool->memory, 1, sizeof *value + count * sizeof(void *));
+  tfrt_optional *value = tfrt_optional_create(context->pool->memory, count);
   if (!value) return tfrt_out_of_memory();
-  tfrt_object_init(&value->object, &optional_class);
   TFRT_TRY(tfrt_output_object(context, 0, TFRT_VARIANT, &value->object));
   for (; value->count < count; value->count++) {
     TFRT_TRY(tfrt_tensor_keep(context->pool, (tfrt_tensor *)tfrt_input(context, value->count),
@@ -37,9 +34,9 @@ static tfrt_status make_run(const void *state, tfrt_context *context) {
   return NULL;
 }
 
-static tfrt_status input_optional(const tfrt_context *context, const optional **out_value) {
+static tfrt_status input_optional(const tfrt_context *context, const tfrt_optional **out_value) {
   const tfrt_tensor *input = tfrt_input(context, 0);
-  *out_value = tfrt_tensor_object(input, &optional_class);
+  *out_value = tfrt_tensor_object(input, &tfrt_optional_class);
   TFRT_REQUIRE(*out_value, "expected one optional, but got a variant of shape %s that is none",
                TFRT_SHAPE_TEXT(input));
   return NULL;
@@ -47,7 +44,7 @@ static tfrt_status input_optional(const tfrt_context *context, const optional **
 
 static tfrt_status has_value_run(const void *state, tfrt_context *context) {
   (void)state;
-  const optional *value;
+  const tfrt_optional *value;
   TFRT_TRY(input_optional(context, &value));
   return tfrt_output_scalar(context, 0, TFRT_BOOL, &(bool){value->count > 0});
 }
@@ -71,7 +68,7 @@ static tfrt_status get_prepare(tfrt_node *node, void *state) {
 
 static tfrt_status get_run(const void *state, tfrt_context *context) {
   const getter *op = state;
-  const optional *value;
+  const tfrt_optional *value;
   TFRT_TRY(input_optional(context, &value));
   TFRT_REQUIRE(value->count > 0, "the optional has no value");
   TFRT_REQUIRE(value->count == op->count, "the optional has %zu components, but %zu are expected",

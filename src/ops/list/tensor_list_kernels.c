@@ -1,27 +1,28 @@
 /* TensorList: a value, which an op changes in place when nothing else can see it. */
 #include "ops/array/elements.h"
 #include "ops/kernel_def.h"
-#include "ops/list/items.h"
-#include "resources/teardown.h"
-
-typedef struct {
-  tfrt_object object;
-  tfrt_teardown teardown;
-  int64_t limit; /* On pushing. -1 for none. */
-  tfrt_items items;
-} tensor_list;
+#include "ops/list/tensor_list.h"
 
 static void free_list(tfrt_teardown *teardown) {
-  tensor_list *list = TFRT_CONTAINER_OF(teardown, tensor_list, teardown);
+  tfrt_tensor_list *list = TFRT_CONTAINER_OF(teardown, tfrt_tensor_list, teardown);
   tfrt_items_deinit(&list->items, tfrt_memory_pool(tfrt_memory_of(list)));
   tfrt_free(list);
 }
 
 static void destroy_list(tfrt_object *object) {
-  tfrt_tear_down(&((tensor_list *)object)->teardown, free_list);
+  tfrt_tear_down(&((tfrt_tensor_list *)object)->teardown, free_list);
 }
 
-static const tfrt_object_class list_class = {"tensor list", destroy_list};
+const tfrt_object_class tfrt_tensor_list_class = {"tensor list", destroy_list};
+
+tfrt_tensor_list *tfrt_tensor_list_create(tfrt_memory *memory, tfrt_dtype dtype) {
+  tfrt_tensor_list *list = tfrt_allocate_zeroed(memory, 1, sizeof *list);
+  if (!list) return NULL;
+  tfrt_object_init(&list->object, &tfrt_tensor_list_class);
+  list->limit = -1;
+  list->items.dtype = dtype;
+  return list;
+}
 
 typedef struct {
   tfrt_dtype dtype; /* "element_dtype", or else the first result's. */
@@ -51,9 +52,9 @@ static tfrt_tensor *operand(const tfrt_context *context, size_t input) {
   return (tfrt_tensor *)tfrt_input(context, input);
 }
 
-static tfrt_status input_list(const tfrt_context *context, tensor_list **out_list) {
+static tfrt_status input_list(const tfrt_context *context, tfrt_tensor_list **out_list) {
   const tfrt_tensor *input = tfrt_input(context, 0);
-  *out_list = tfrt_tensor_object(input, &list_class);
+  *out_list = tfrt_tensor_object(input, &tfrt_tensor_list_class);
   TFRT_REQUIRE(*out_list, "expected one tensor list, but got a variant of shape %s that is none",
                TFRT_SHAPE_TEXT(input));
   return NULL;
@@ -61,37 +62,35 @@ static tfrt_status input_list(const tfrt_context *context, tensor_list **out_lis
 
 static tfrt_status input_items(const list_op *op, const tfrt_context *context,
                                tfrt_items **out_items) {
-  tensor_list *list;
+  tfrt_tensor_list *list;
   TFRT_TRY(input_list(context, &list));
   *out_items = &list->items;
   return tfrt_items_check_dtype(&list->items, op->dtype);
 }
 
-static bool is_last_holder(const tfrt_context *context, const tensor_list *list) {
+static bool is_last_holder(const tfrt_context *context, const tfrt_tensor_list *list) {
   return tfrt_input_is_last_use(context, 0) &&
          !(tfrt_input(context, 0)->flags & TFRT_TENSOR_VIEW) &&
          tfrt_object_is_unique(&list->object);
 }
 
-static tfrt_status output_empty(tfrt_context *context, tfrt_dtype dtype, tensor_list **out_list) {
-  tensor_list *list = *out_list = tfrt_allocate_zeroed(context->pool->memory, 1, sizeof *list);
+static tfrt_status output_empty(tfrt_context *context, tfrt_dtype dtype,
+                                tfrt_tensor_list **out_list) {
+  tfrt_tensor_list *list = *out_list = tfrt_tensor_list_create(context->pool->memory, dtype);
   if (!list) return tfrt_out_of_memory();
-  tfrt_object_init(&list->object, &list_class);
-  list->limit = -1;
-  list->items.dtype = dtype;
   return tfrt_output_object(context, 0, TFRT_VARIANT, &list->object);
 }
 
 /* Output 0 is a new list, whose element shape is that input. */
 static tfrt_status output_new(const list_op *op, tfrt_context *context, size_t shape_input,
-                              tensor_list **out_list) {
+                              tfrt_tensor_list **out_list) {
   TFRT_TRY(output_empty(context, op->dtype, out_list));
   return tfrt_partial_from_tensor(tfrt_input(context, shape_input), &(*out_list)->items.shape);
 }
 
 /* Output 0 is the list of input 0, or a copy, for the kernel to change. */
-static tfrt_status output_changeable(tfrt_context *context, tensor_list **out_list) {
-  tensor_list *source;
+static tfrt_status output_changeable(tfrt_context *context, tfrt_tensor_list **out_list) {
+  tfrt_tensor_list *source;
   TFRT_TRY(input_list(context, &source));
   if (is_last_holder(context, source) && tfrt_input(context, 0)->rank == 0) {
     tfrt_output_forward(context, 0, 0);
@@ -123,13 +122,13 @@ static tfrt_status merged_shape(const tfrt_items *items, const tfrt_tensor *give
 /* Making */
 
 static tfrt_status empty_run(const void *state, tfrt_context *context) {
-  tensor_list *list;
+  tfrt_tensor_list *list;
   TFRT_TRY(output_new(state, context, 0, &list));
   return size_input(context, 1, INT32_MIN, &list->limit);
 }
 
 static tfrt_status reserve_run(const void *state, tfrt_context *context) {
-  tensor_list *list;
+  tfrt_tensor_list *list;
   int64_t count;
   TFRT_TRY(size_input(context, 1, 0, &count));
   TFRT_TRY(output_new(state, context, 0, &list));
@@ -138,14 +137,14 @@ static tfrt_status reserve_run(const void *state, tfrt_context *context) {
 }
 
 static tfrt_status from_tensor_run(const void *state, tfrt_context *context) {
-  tensor_list *list;
+  tfrt_tensor_list *list;
   TFRT_TRY(output_new(state, context, 1, &list));
   return tfrt_items_scatter(&list->items, context->pool, NULL, operand(context, 0));
 }
 
 static tfrt_status scatter_run(const void *state, tfrt_context *context) {
   const tfrt_tensor *indices = tfrt_input(context, 1);
-  tensor_list *list;
+  tfrt_tensor_list *list;
   int64_t count = -1;
   if (tfrt_input_count(context) > 3) TFRT_TRY(size_input(context, 3, -1, &count));
   TFRT_TRY(output_new(state, context, 2, &list));
@@ -157,7 +156,7 @@ static tfrt_status scatter_run(const void *state, tfrt_context *context) {
 }
 
 static tfrt_status split_run(const void *state, tfrt_context *context) {
-  tensor_list *list;
+  tfrt_tensor_list *list;
   TFRT_TRY(output_new(state, context, 1, &list));
   return tfrt_items_split(&list->items, context->pool, tfrt_input(context, 2), operand(context, 0));
 }
@@ -166,7 +165,7 @@ static tfrt_status split_run(const void *state, tfrt_context *context) {
 
 static tfrt_status push_run(const void *state, tfrt_context *context) {
   (void)state;
-  tensor_list *list;
+  tfrt_tensor_list *list;
   TFRT_TRY(output_changeable(context, &list));
   TFRT_REQUIRE(list->limit == -1 || list->items.count < list->limit,
                "the list is full: its max_num_elements is %lld", (long long)list->limit);
@@ -181,7 +180,7 @@ static tfrt_status pop_run(const void *state, tfrt_context *context) {
   tfrt_partial_shape shape;
   if (!tfrt_items_has(items, last)) TFRT_TRY(merged_shape(items, tfrt_input(context, 1), &shape));
   TFRT_TRY(tfrt_items_output(items, context, 1, last, &shape));
-  tensor_list *list;
+  tfrt_tensor_list *list;
   TFRT_TRY(output_changeable(context, &list));
   tfrt_items_resize(&list->items, context->pool, last);
   return NULL;
@@ -189,7 +188,7 @@ static tfrt_status pop_run(const void *state, tfrt_context *context) {
 
 static tfrt_status set_item_run(const void *state, tfrt_context *context) {
   const list_op *op = state;
-  tensor_list *list;
+  tfrt_tensor_list *list;
   int64_t index;
   TFRT_TRY(tfrt_int_input(context, 1, "index", &index));
   TFRT_TRY(output_changeable(context, &list));
@@ -199,7 +198,7 @@ static tfrt_status set_item_run(const void *state, tfrt_context *context) {
 
 static tfrt_status resize_run(const void *state, tfrt_context *context) {
   (void)state;
-  tensor_list *list;
+  tfrt_tensor_list *list;
   int64_t count;
   TFRT_TRY(size_input(context, 1, 0, &count));
   TFRT_TRY(output_changeable(context, &list));
@@ -209,7 +208,7 @@ static tfrt_status resize_run(const void *state, tfrt_context *context) {
 
 static tfrt_status scatter_into_run(const void *state, tfrt_context *context) {
   (void)state;
-  tensor_list *list;
+  tfrt_tensor_list *list;
   TFRT_TRY(output_changeable(context, &list));
   return tfrt_items_scatter(&list->items, context->pool, tfrt_input(context, 2),
                             operand(context, 1));
@@ -219,14 +218,14 @@ static tfrt_status scatter_into_run(const void *state, tfrt_context *context) {
 
 static tfrt_status length_run(const void *state, tfrt_context *context) {
   (void)state;
-  tensor_list *list;
+  tfrt_tensor_list *list;
   TFRT_TRY(input_list(context, &list));
   return tfrt_output_scalar(context, 0, TFRT_INT32, &(int32_t){(int32_t)list->items.count});
 }
 
 static tfrt_status element_shape_run(const void *state, tfrt_context *context) {
   const list_op *op = state;
-  tensor_list *list;
+  tfrt_tensor_list *list;
   TFRT_TRY(input_list(context, &list));
   const tfrt_partial_shape *shape = &list->items.shape;
   if (shape->rank >= 0) return tfrt_output_ints(context, 0, op->dtype, shape->dims, shape->rank);
@@ -255,7 +254,7 @@ static tfrt_status stack_items(tfrt_items *items, tfrt_context *context, const t
   TFRT_TRY(tfrt_items_merge_shapes(items, indices, &shape));
   TFRT_TRY(tfrt_items_stack(items, context, indices, &shape));
   /* A list that dies here gives its elements to this thread's pool, for the next loop to reuse. */
-  if (is_last_holder(context, TFRT_CONTAINER_OF(items, tensor_list, items))) {
+  if (is_last_holder(context, TFRT_CONTAINER_OF(items, tfrt_tensor_list, items))) {
     tfrt_items_deinit(items, context->pool);
   }
   return NULL;
