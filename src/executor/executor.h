@@ -52,6 +52,10 @@ void tfrt_executor_submit(tfrt_executor *executor, tfrt_task *task);
 /* Queues a task behind all that wait, for long work that gives others a turn. */
 void tfrt_executor_submit_last(tfrt_executor *executor, tfrt_task *task);
 
+/* If this thread is a guest and there are workers, queues the task for them alone. Otherwise
+ * returns false, and does nothing. */
+bool tfrt_executor_offload(tfrt_executor *executor, tfrt_task *task);
+
 /* Queues a task that may block, for a pool apart from the workers. */
 void tfrt_executor_submit_blocking(tfrt_executor *executor, tfrt_task *task);
 

@@ -194,6 +194,13 @@ static void take_slot(tfrt_batcher *batcher, tfrt_batch *batch) {
   batch->queue->counters.running_batches++;
 }
 
+/* A caller runs a batch only if it is its own. Workers keep to their CPUs, whereas a caller wakes
+ * on any, often the one on which another batch is running. */
+static void submit(tfrt_executor *executor, tfrt_task *task, bool serves_many, bool goes_last) {
+  if (serves_many && tfrt_executor_offload(executor, task)) return;
+  (goes_last ? tfrt_executor_submit_last : tfrt_executor_submit)(executor, task);
+}
+
 typedef enum { ON_ARRIVAL, AS_STARTER, ON_CHANGE } occasion;
 
 /* Starts what has become ready, and unlocks. A full batch starts at once. Any other is left to the
@@ -221,6 +228,7 @@ static tfrt_batch *dispatch_and_unlock(tfrt_batcher *batcher, occasion why) {
     }
   }
   bool queues_starter = found.ready && !batcher->is_starter_queued;
+  bool is_crowded = found.ready && (found.ready->task_count > 1 || batcher->absentees > 1);
   if (queues_starter) {
     batcher->is_starter_queued = true;
     TFRT_FETCH(add, &batcher->references, 1, relaxed);
@@ -228,13 +236,13 @@ static tfrt_batch *dispatch_and_unlock(tfrt_batcher *batcher, occasion why) {
   set_timer(batcher, found.next_due);
   pthread_mutex_unlock(&batcher->lock);
 
-  if (queues_starter) tfrt_executor_submit_last(executor, &batcher->starter);
+  if (queues_starter) submit(executor, &batcher->starter, is_crowded, true);
   tfrt_batch *own = is_starter ? started : NULL;
   for (tfrt_batch *batch = own ? own->next_to_start : started, *next; batch; batch = next) {
     next = batch->next_to_start;
     /* A task that fills a batch holds back those behind it, who might find no room. But a backlog
      * must not keep new requests from their queues. */
-    (why == ON_ARRIVAL ? tfrt_executor_submit : tfrt_executor_submit_last)(executor, &batch->start);
+    submit(executor, &batch->start, batch->member_count > 1, why != ON_ARRIVAL);
   }
   for (tfrt_batch_task *next; failed; failed = next) {
     next = failed->next;

@@ -33,6 +33,13 @@ void tfrt_executor_submit_last(tfrt_executor *executor, tfrt_task *task) {
   }
 }
 
+bool tfrt_executor_offload(tfrt_executor *executor, tfrt_task *task) {
+  tfrt_guest *self = tfrt_self(executor);
+  if (!self || self->role != TFRT_ROLE_GUEST || !tfrt_owns_workers(executor)) return false;
+  submit_to_inbox(executor, self, task);
+  return true;
+}
+
 bool tfrt_has_queued_tasks(const tfrt_executor *executor) {
   if (!tfrt_inbox_is_empty(&executor->inbox)) return true;
   unsigned used = TFRT_LOAD(&executor->seats_used, seq_cst);
