@@ -6,7 +6,7 @@
 /* Large tiles save three quarters of the products, for four times the weights; small ones save five
  * ninths, for 16 weights in place of 9. Layers with more channels tend to have fewer pixels, so
  * there the memory costs more than the saving is worth. */
-enum { MAX_LARGE_TILE_MATRIX = 128 * 128, MAX_SMALL_TILE_MATRIX = 256 * 256 };
+enum { MAX_LARGE_TILE_MATRIX = 96 * 96, MAX_SMALL_TILE_MATRIX = 256 * 256 };
 
 tfrt_status tfrt_filter_describe(tfrt_window *window, bool is_depthwise, int rank,
                                  const int64_t *dims, tfrt_filter *out_filter) {

@@ -1,7 +1,7 @@
 /* Batch norm and LRN, against plain loops, on every instruction set. */
 #include <math.h>
 
-#include "support/op_test.h"
+#include "support/numbers.h"
 
 static float *floats(const tfrt_tensor *tensor) { return tensor->data; }
 
@@ -41,7 +41,7 @@ static void check_batch_norm(int64_t channels, int64_t side, bool is_channels_fi
 }
 
 START_TEST(batch_norm_matches_plain_loops) {
-  test_environment()->engine->isa = (tfrt_isa)_i;
+  use_isa(_i);
   for (int round = 0; round < 24; round++) {
     check_batch_norm(test_random_between(1, 70), test_random_between(1, 70), round & 1, round & 2);
   }
@@ -58,7 +58,7 @@ END_TEST
 
 START_TEST(lrn_matches_plain_loops) {
   static const double betas[] = {0.5, 0.75, 1, 0.3};
-  test_environment()->engine->isa = (tfrt_isa)_i;
+  use_isa(_i);
   for (int64_t channels = 1; channels <= 40; channels++) {
     int64_t radius = test_random_between(0, 6);
     double beta = betas[channels % 4];
@@ -80,8 +80,7 @@ START_TEST(lrn_matches_plain_loops) {
 END_TEST
 
 void add_tests(TCase *tests) {
-  int isas = (int)tfrt_isa_best() + 1;
-  tcase_add_loop_test(tests, batch_norm_matches_plain_loops, 0, isas);
+  ADD_ISA_TEST(tests, batch_norm_matches_plain_loops);
   tcase_add_test(tests, batch_norm_names_a_vector_of_the_wrong_size);
-  tcase_add_loop_test(tests, lrn_matches_plain_loops, 0, isas);
+  ADD_ISA_TEST(tests, lrn_matches_plain_loops);
 }

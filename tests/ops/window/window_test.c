@@ -1,8 +1,7 @@
 /* Convolutions, pooling and patches, against plain loops over random geometries. */
 #include <math.h>
 
-#include "ops/math/convert.h"
-#include "support/op_test.h"
+#include "support/numbers.h"
 #include "tensor/values.h"
 
 /* Three spatial axes, of which the first has size one if `rank` is 2. */
@@ -12,8 +11,6 @@ typedef struct {
   const char *padding;
   int64_t batch, input[3], size[3], stride[3], dilation[3], before[3], after[3], output[3];
 } geometry;
-
-static void use_isa(int isa) { test_environment()->engine->isa = (tfrt_isa)isa; }
 
 static void place(geometry *g) {
   for (int i = 0; i < 3; i++) {
@@ -111,12 +108,6 @@ static int64_t pixel_under(const geometry *g, int64_t pixel, int64_t tap) {
   return result + pixel * stride;
 }
 
-static tfrt_tensor *as_dtype(const tfrt_tensor *tensor, tfrt_dtype dtype) {
-  tfrt_tensor *converted = ZEROS(dtype, ((test_dims){tensor->rank, tensor->dims}));
-  tfrt_convert((size_t)tensor->count, tensor->dtype, tensor->data, dtype, converted->data);
-  return converted;
-}
-
 /* With `is_adjoint`, `given` has the output's shape and the result the input's. */
 static tfrt_tensor *plain_convolution(const geometry *g, const tfrt_tensor *given,
                                       const tfrt_tensor *filter, int64_t channels, int64_t groups,
@@ -179,7 +170,7 @@ START_TEST(winograd_tiles_match_plain_loops) {
   /* Height, width, groups, depth and columns: few and many tiles of both sizes, and none. */
   static const int64_t cases[][5] = {{7, 9, 1, 16, 16},
                                      {39, 37, 1, 17, 19},
-                                     {5, 6, 1, 130, 127},
+                                     {5, 6, 1, 100, 95},
                                      {3, 3, 1, 20, 16},
                                      {8, 8, 2, 16, 16}};
   use_isa(_i);
@@ -328,14 +319,13 @@ START_TEST(bad_shapes_are_named_and_empty_ones_are_quick) {
 END_TEST
 
 void add_tests(TCase *tests) {
-  int isas = (int)tfrt_isa_best() + 1;
-  tcase_add_loop_test(tests, convolutions_match_plain_loops, 0, isas);
-  tcase_add_loop_test(tests, winograd_tiles_match_plain_loops, 0, isas);
+  ADD_ISA_TEST(tests, convolutions_match_plain_loops);
+  ADD_ISA_TEST(tests, winograd_tiles_match_plain_loops);
   tcase_add_test(tests, an_infinity_reaches_only_the_windows_that_cover_it);
-  tcase_add_loop_test(tests, depthwise_convolutions_match_plain_loops, 0, isas);
+  ADD_ISA_TEST(tests, depthwise_convolutions_match_plain_loops);
   tcase_add_test(tests, convolutions_of_other_dtypes_match_plain_loops);
-  tcase_add_loop_test(tests, transposed_convolutions_are_the_adjoints, 0, isas);
-  tcase_add_loop_test(tests, pooling_matches_plain_loops, 0, isas);
+  ADD_ISA_TEST(tests, transposed_convolutions_are_the_adjoints);
+  ADD_ISA_TEST(tests, pooling_matches_plain_loops);
   tcase_add_test(tests, max_pooling_can_run_across_channels);
   tcase_add_test(tests, patches_match_plain_loops);
   tcase_add_test(tests, bad_shapes_are_named_and_empty_ones_are_quick);

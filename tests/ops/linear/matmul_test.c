@@ -2,10 +2,8 @@
 #include <math.h>
 
 #include "ops/math/convert.h"
-#include "support/op_test.h"
+#include "support/numbers.h"
 #include "tensor/values.h"
-
-static void use_isa(int isa) { test_environment()->engine->isa = (tfrt_isa)isa; }
 
 static tfrt_tensor *random_matrix(tfrt_dtype dtype, int64_t rows, int64_t columns, bool flip) {
   return test_random_tensor(dtype, flip ? DIMS(columns, rows) : DIMS(rows, columns));
@@ -173,14 +171,13 @@ START_TEST(nan_passes_through_a_fused_relu) {
 END_TEST
 
 void add_tests(TCase *tests) {
-  int isas = (int)tfrt_isa_best() + 1;
-  tcase_add_loop_test(tests, every_tile_shape_matches_plain_loops, 0, isas);
-  tcase_add_loop_test(tests, products_of_several_blocks_match_plain_loops, 0, isas);
+  ADD_ISA_TEST(tests, every_tile_shape_matches_plain_loops);
+  ADD_ISA_TEST(tests, products_of_several_blocks_match_plain_loops);
   tcase_add_test(tests, other_dtypes_match_plain_loops);
   tcase_add_test(tests, an_adjoint_is_conjugated_and_a_transpose_is_not);
   tcase_add_test(tests, batches_broadcast);
   tcase_add_test(tests, empty_operands_give_zeros_or_nothing);
   tcase_add_test(tests, mismatched_shapes_are_named);
-  tcase_add_loop_test(tests, bias_addend_and_activation_follow_the_product, 0, isas);
-  tcase_add_loop_test(tests, nan_passes_through_a_fused_relu, 0, isas);
+  ADD_ISA_TEST(tests, bias_addend_and_activation_follow_the_product);
+  ADD_ISA_TEST(tests, nan_passes_through_a_fused_relu);
 }
