@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "histogram.h"
+#include "observation.h"
 #include "request_source.h"
 
 enum { CACHE_LINE_PAIR = 128 }; /* The CPU fetches lines two at a time. */
@@ -22,6 +23,7 @@ typedef struct {
 typedef struct {
   alignas(CACHE_LINE_PAIR) workload *work;
   pthread_t thread;
+  bool is_first;
   size_t next;
   int64_t start_ns, end_ns;
   tfrt_status error;
@@ -57,6 +59,7 @@ static void *run_client(void *argument) {
   tfrt_tensor **outputs = allocate_lines(self->work->most_outputs * sizeof(tfrt_tensor *));
   self->error = call_for(self, fmin(seconds / 4, 1), outputs);
   memset(&self->latencies, 0, sizeof self->latencies);
+  if (self->is_first && !self->error) self->error = observation_start(&self->work->owner);
   pthread_barrier_wait(&self->work->warmed_up);
   if (!self->error) self->error = call_for(self, seconds, outputs);
   free(outputs);
@@ -116,6 +119,7 @@ static int measure(workload *work) {
   pthread_barrier_init(&work->warmed_up, NULL, (unsigned)count);
   for (size_t i = 0; i < count; i++) {
     clients[i].work = work;
+    clients[i].is_first = i == 0;
     clients[i].next = i % work->request_count;
     int error = i ? pthread_create(&clients[i].thread, NULL, run_client, &clients[i]) : 0;
     /* Those that have started would wait for this one for ever. */
@@ -159,6 +163,7 @@ int bench_command(const settings *given) {
   if (!status) {
     status = read_requests(&work, &source);
     if (!status) exit_status = measure(&work);
+    if (!status && exit_status == EXIT_OK) status = observation_finish(&work.owner);
     for (size_t i = 0; i < work.request_count; i++) request_deinit(&work.requests[i]);
     free(work.requests);
     host_deinit(&work.owner);

@@ -40,6 +40,9 @@ typedef struct {
   const char *passes, *emit;
   bool split_input_file;
 
+  const char *trace, *metrics;
+  bool profile, dot;
+
   bool typed;
   int64_t concurrency;
 

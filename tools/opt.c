@@ -1,10 +1,6 @@
 /* The `opt` command: a model as MLIR text. */
 #include "host.h"
 
-static void write_to_file(void *file, const char *text, size_t size) {
-  fwrite(text, 1, size, file);
-}
-
 int opt_command(const settings *given) {
   host self;
   tfrt_status status = host_init_unloaded(&self, given);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "answer.h"
+#include "observation.h"
 #include "progress.h"
 #include "request_source.h"
 
@@ -111,8 +112,10 @@ int run_command(const settings *given) {
   status = host_init(&self.owner, given);
   if (!status) {
     progress_init(&self.line);
-    status = answer_all(&self);
+    status = observation_start(&self.owner);
+    if (!status) status = answer_all(&self);
     progress_deinit(&self.line);
+    if (!status) status = observation_finish(&self.owner);
     host_deinit(&self.owner);
   }
   request_source_deinit(&self.source);

@@ -74,13 +74,32 @@ static size_t list_names(const tfrt_model *model,
 }
 
 /* A graph declares no signature, so this shows the part from its placeholders to its last nodes. */
+/* From the placeholders to the last nodes. Its names are in the two buffers. */
+static tfrt_subgraph whole_graph(const tfrt_model *model, buffer *feeds, buffer *fetches) {
+  tfrt_subgraph whole = {sizeof whole};
+  whole.feed_count = list_names(model, tfrt_model_placeholder, feeds);
+  whole.fetch_count = list_names(model, tfrt_model_last_node, fetches);
+  whole.feeds = (const char *const *)feeds->data;
+  whole.fetches = (const char *const *)fetches->data;
+  return whole;
+}
+
+static tfrt_status draw(const host *owner) {
+  buffer feeds = {0}, fetches = {0};
+  tfrt_subgraph whole = whole_graph(owner->model, &feeds, &fetches);
+  const tfrt_signature *signature;
+  tfrt_status status =
+      whole.fetch_count && !tfrt_model_signature_count(owner->model)
+          ? tfrt_model_compile(owner->model, &whole, &signature)
+          : tfrt_model_find_signature(owner->model, owner->given->signature, &signature);
+  free(feeds.data);
+  free(fetches.data);
+  return status ? status : tfrt_signature_draw(signature, write_to_file, stdout);
+}
+
 static void print_graph(const host *owner) {
   buffer feeds = {0}, fetches = {0};
-  tfrt_subgraph whole = {sizeof whole};
-  whole.feed_count = list_names(owner->model, tfrt_model_placeholder, &feeds);
-  whole.fetch_count = list_names(owner->model, tfrt_model_last_node, &fetches);
-  whole.feeds = (const char *const *)feeds.data;
-  whole.fetches = (const char *const *)fetches.data;
+  tfrt_subgraph whole = whole_graph(owner->model, &feeds, &fetches);
   const tfrt_signature *signature = NULL;
   tfrt_status status =
       whole.fetch_count ? tfrt_model_compile(owner->model, &whole, &signature) : NULL;
@@ -161,6 +180,11 @@ int show_command(const settings *given) {
   host owner;
   tfrt_status status = host_init(&owner, given);
   if (status) return report(status, EXIT_CANNOT_RUN);
+  if (given->dot) {
+    status = draw(&owner);
+    host_deinit(&owner);
+    return status ? report(status, EXIT_CANNOT_RUN) : EXIT_OK;
+  }
   tfrt_resource_list *resources; /* As loaded, before the sample requests change them. */
   status = tfrt_resource_list_create(tfrt_model_resources(owner.model), &resources);
   if (status) {

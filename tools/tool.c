@@ -33,3 +33,5 @@ void buffer_append(buffer *bytes, const void *data, size_t size) {
   end[size] = '\0';
   bytes->size += size;
 }
+
+void write_to_file(void *file, const char *text, size_t size) { fwrite(text, 1, size, file); }

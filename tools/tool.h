@@ -19,6 +19,9 @@ enum { EXIT_OK = 0, EXIT_REQUEST_FAILED = 1, EXIT_CANNOT_RUN = 2 };
 /* Prints and releases an error, and returns `exit_status`. */
 int report(tfrt_status error, int exit_status);
 
+/* A tfrt_write_fn for a FILE. */
+void write_to_file(void *file, const char *text, size_t size);
+
 /* Without memory these end the program. `allocate` zeroes what it returns. */
 void *checked(void *allocation) __attribute__((returns_nonnull));
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));

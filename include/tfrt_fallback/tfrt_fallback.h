@@ -6,6 +6,7 @@
 #include "tfrt_fallback/future.h"
 #include "tfrt_fallback/kernel.h"
 #include "tfrt_fallback/model.h"
+#include "tfrt_fallback/observe.h"
 #include "tfrt_fallback/ops.h"
 #include "tfrt_fallback/print.h"
 #include "tfrt_fallback/resources.h"

@@ -4,12 +4,15 @@
 #include <pthread.h>
 
 #include "api/runtime.h"
+#include "base/tally.h"
 #include "compiler/pass.h"
 #include "compiler/resource_usage.h"
 #include "import/import.h"
 #include "tfrt_fallback/model.h"
 
 typedef TFRT_VECTOR(tfrt_signature *) tfrt_signature_list;
+
+enum { TFRT_COUNT_SUCCESSES, TFRT_COUNT_FAILURES };
 
 struct tfrt_model {
   tfrt_runtime *runtime;
@@ -27,6 +30,7 @@ struct tfrt_model {
   tfrt_map subgraphs;
 
   _Alignas(TFRT_CACHE_LINE) atomic_size_t references;
+  tfrt_tally tally;
 };
 
 /* A model is loaded in these steps. After a failure in any, it can only be released. */

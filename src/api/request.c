@@ -122,6 +122,11 @@ static tfrt_status read_options(const tfrt_run_options *given, tfrt_run_options 
   return NULL;
 }
 
+static void count_request(const tfrt_signature *signature, tfrt_status status) {
+  if (signature->model)
+    tfrt_tally_add(&signature->model->tally, status ? TFRT_COUNT_FAILURES : TFRT_COUNT_SUCCESSES);
+}
+
 /* The blocking call */
 
 tfrt_status tfrt_signature_run(const tfrt_signature *signature, const tfrt_run_options *options,
@@ -145,8 +150,9 @@ tfrt_status tfrt_signature_run(const tfrt_signature *signature, const tfrt_run_o
     status = tfrt_call_and_wait(signature->engine, signature->callable,
                                 tfrt_deadline_after(chosen.timeout_ns), chosen.priority, arguments,
                                 out_outputs);
+    if (!status) status = tfrt_signature_hand_over(signature, &chosen, out_outputs);
+    count_request(signature, status);
   }
-  if (!status) status = tfrt_signature_hand_over(signature, &chosen, out_outputs);
   if (arguments != few) tfrt_free(arguments);
   return status;
 }
@@ -191,6 +197,7 @@ static void end_request(tfrt_request *request, tfrt_status error) {
   if (error) release_outputs(&self->outputs);
   if (!error) error = tfrt_signature_hand_over(signature, &self->options, self->outputs.items);
   release_all(self->tensors, signature->input_count);
+  count_request(signature, error);
   /* First, so that a host which has seen its requests end frees the model by releasing it. */
   if (signature->queue) {
     tfrt_batch_queue_release(signature->queue);

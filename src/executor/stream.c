@@ -5,6 +5,7 @@
 #include "executor/stream.h"
 
 #include "executor/context.h"
+#include "executor/recorder.h"
 #include "tensor/values.h"
 
 enum { MAX_CALL_DEPTH = 100000 };
@@ -20,6 +21,7 @@ typedef struct {
   tfrt_pool *pool;
   tfrt_stream *ready; /* Streams that this thread will run next. */
   tfrt_call *ended;
+  bool is_tracing;
 } runner;
 
 tfrt_status tfrt_origin_annotate(const tfrt_origin *origin, tfrt_status status) {
@@ -95,6 +97,13 @@ static TFRT_ALWAYS_INLINE void end_kernel(const runner *self, tfrt_context *cont
   if (TFRT_UNLIKELY(status)) fail(self, instruction, status);
 }
 
+static TFRT_ALWAYS_INLINE void trace_kernel(const runner *self, const tfrt_instruction *instruction,
+                                            int64_t start) {
+  if (!start) return;
+  tfrt_event_end(self->request->engine->executor, start, TFRT_EVENT_KERNEL, instruction->origin->op,
+                 instruction->origin->node);
+}
+
 /* Returns true to the second of a kernel's start and its finish, which goes on with the stream. */
 static bool arrive(tfrt_stream *stream) {
   /* Release and acquire, between the two: the second sees the outputs and the stream's place. */
@@ -102,14 +111,17 @@ static bool arrive(tfrt_stream *stream) {
 }
 
 /* Returns whether the kernel has finished already. */
-static bool start_kernel(tfrt_stream *stream, const tfrt_instruction *instruction) {
+static bool start_kernel(const runner *self, tfrt_stream *stream,
+                         const tfrt_instruction *instruction) {
   tfrt_context *context = &stream->context;
   context->wiring = &instruction->wiring;
   context->pool = tfrt_memory_pool(context->request->engine->memory); /* Good on any thread. */
   stream->next = instruction;
   stream->is_in_kernel = true;
   atomic_store_explicit(&stream->one_has_arrived, false, memory_order_relaxed);
+  int64_t start = self->is_tracing ? tfrt_now() : 0;
   instruction->start(instruction->state, context);
+  trace_kernel(self, instruction, start);
   return arrive(stream);
 }
 
@@ -295,14 +307,16 @@ static TFRT_ALWAYS_INLINE tfrt_stream *interpret(runner *self, tfrt_stream *stre
         is_watchful ? tfrt_request_should_stop(request) : tfrt_request_error(request) != NULL;
     if (TFRT_LIKELY(instruction->opcode == TFRT_KERNEL && !has_stopped)) {
       context->wiring = &instruction->wiring;
+      int64_t start = is_watchful && self->is_tracing ? tfrt_now() : 0;
       end_kernel(self, context, instruction, instruction->run(instruction->state, context));
+      trace_kernel(self, instruction, start);
       continue;
     }
     if (has_stopped && instruction->opcode < TFRT_SEND) continue;
     tfrt_status status = NULL;
     switch ((tfrt_opcode)instruction->opcode) {
       case TFRT_KERNEL: break;
-      case TFRT_ASYNC_KERNEL: return start_kernel(stream, instruction) ? stream : NULL;
+      case TFRT_ASYNC_KERNEL: return start_kernel(self, stream, instruction) ? stream : NULL;
       case TFRT_DROP:
         context->wiring = &instruction->wiring;
         release_operands(context, self->pool);
@@ -339,7 +353,7 @@ static tfrt_stream *interpret_plainly(runner *self, tfrt_stream *stream) {
   return interpret(self, stream, false);
 }
 
-/* Reads the clock before each instruction. */
+/* Reads the clock at each instruction, for a deadline or a trace. */
 static __attribute__((noinline)) tfrt_stream *interpret_watchfully(runner *self,
                                                                    tfrt_stream *stream) {
   return interpret(self, stream, true);
@@ -348,8 +362,10 @@ static __attribute__((noinline)) tfrt_stream *interpret_watchfully(runner *self,
 tfrt_call *tfrt_stream_run(tfrt_stream *stream) {
   tfrt_request *request = stream->context.request;
   tfrt_engine *engine = request->engine;
-  bool is_watchful = request->deadline != TFRT_NEVER;
-  runner self = {.request = request, .pool = tfrt_engine_take_pool(engine)};
+  runner self = {.request = request,
+                 .pool = tfrt_engine_take_pool(engine),
+                 .is_tracing = tfrt_event_start(tfrt_executor_recorder(engine->executor))};
+  bool is_watchful = request->deadline != TFRT_NEVER || self.is_tracing;
   tfrt_float_mode hosts_mode = tfrt_float_mode_get();
   tfrt_float_mode_set(TFRT_KERNEL_FLOAT_MODE);
   while (stream) {

@@ -81,6 +81,7 @@ struct tfrt_batch {
   tfrt_batch *next_running, **running_link;
   tfrt_batch *next_to_start, *next_to_stop;
   int64_t rows, padded_rows;
+  int64_t trace_start;
   unsigned depth;
   bool has_read_inputs;
   size_t member_count, live_count;

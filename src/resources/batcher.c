@@ -2,7 +2,9 @@
  * host or a kernel happens under the lock. */
 #include <inttypes.h>
 #include <sched.h>
+#include <stdio.h>
 
+#include "executor/recorder.h"
 #include "resources/batch_state.h"
 
 enum { MAX_NESTING = 64, MAX_YIELDS = 32, MAX_YIELDS_IN_VAIN = 4, MAX_NS_IN_VAIN = 100000 };
@@ -352,6 +354,7 @@ static void on_stop(tfrt_stop_hook *hook) {
 static void run_batch(tfrt_task *start) {
   tfrt_batch *batch = TFRT_CONTAINER_OF(start, tfrt_batch, start);
   tfrt_engine *engine = batch->batcher->engine;
+  batch->trace_start = tfrt_event_start(tfrt_executor_recorder(engine->executor));
   tfrt_pool *pool = tfrt_engine_take_pool(engine);
   tfrt_status status = tfrt_batch_gather(batch, pool);
   tfrt_engine_give_pool(engine, pool);
@@ -383,9 +386,18 @@ static void give_up_slot(tfrt_batch *batch) {
   dispatch_and_unlock(batcher, ON_CHANGE);
 }
 
+static void trace_batch(const tfrt_batch *batch) {
+  if (!batch->trace_start) return;
+  char rows[64];
+  snprintf(rows, sizeof rows, "%" PRId64 " rows, run as %" PRId64, batch->rows, batch->padded_rows);
+  tfrt_event_end(batch->request.engine->executor, batch->trace_start, TFRT_EVENT_BATCH, "batch",
+                 rows);
+}
+
 static void end_batch(tfrt_request *request, tfrt_status error) {
   tfrt_batch *batch = TFRT_CONTAINER_OF(request, tfrt_batch, request);
   tfrt_engine *engine = request->engine;
+  trace_batch(batch);
   give_up_slot(batch);
   tfrt_pool *pool = tfrt_engine_take_pool(engine);
   if (!error) error = tfrt_batch_check_results(batch, pool);

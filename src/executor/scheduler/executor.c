@@ -20,6 +20,7 @@ void tfrt_executor_release(tfrt_executor *executor) {
   pthread_mutex_destroy(&executor->drivers_lock);
   pthread_mutex_destroy(&executor->blocking.lock);
   pthread_cond_destroy(&executor->blocking.changed);
+  tfrt_free(tfrt_recorder_stop(&executor->recorder));
   tfrt_free(executor->loops);
   tfrt_free(executor->seats);
   tfrt_free(executor);

@@ -101,7 +101,9 @@ bool tfrt_help_loop(tfrt_executor *executor, tfrt_guest *self, const tfrt_future
 
     tfrt_float_mode own_mode = tfrt_float_mode_get();
     tfrt_float_mode_set(loop->float_mode);
+    int64_t start = tfrt_event_start(&executor->recorder);
     take_part(loop, &work, width, participant, awaited);
+    tfrt_event_end(executor, start, TFRT_EVENT_HELP, "help", NULL);
     tfrt_float_mode_set(own_mode);
 
     /* Before the caller can go on, so that its next loop counts us as free. */

@@ -58,6 +58,9 @@ static tfrt_task *steal(tfrt_executor *executor, tfrt_guest *self) {
     tfrt_task *task = tfrt_deque_steal(&executor->seats[(own + distance) % used].deque);
     if (!task) continue;
     self->victim_distance = distance;
+    tfrt_tally_add(&executor->recorder.tally, TFRT_COUNT_STEALS);
+    tfrt_event_end(executor, tfrt_event_start(&executor->recorder), TFRT_EVENT_STEAL, "steal",
+                   NULL);
     return task;
   }
   return NULL;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "executor/future.h"
+#include "executor/recorder.h"
 #include "executor/scheduler/deque.h"
 #include "executor/scheduler/inbox.h"
 #include "executor/scheduler/thread.h"
@@ -74,6 +75,7 @@ struct tfrt_executor {
   tfrt_blocking_pool blocking;
   void (*clean_up_owner)(void *owner);
   void *owner;
+  tfrt_recorder recorder;
 };
 
 static inline bool tfrt_owns_workers(const tfrt_executor *executor) {
@@ -154,6 +156,12 @@ enum { TFRT_ROUNDS_PER_LOOK = 32 }; /* About a microsecond. */
 /* Pauses once. False when sleep is wiser: time is up, or others need the CPU. `uncounted` is 1 for
  * a thread that the census does not see. */
 bool tfrt_keep_spinning(const tfrt_executor *executor, tfrt_spin *spin, int uncounted);
+
+/* recorder.c */
+
+/* tfrt_futex_wait, counted and traced. */
+void tfrt_sleep_on(const tfrt_executor *executor, const void *word, uint32_t expected,
+                   int64_t deadline);
 
 /* worker.c */
 

@@ -54,7 +54,8 @@ static void sleep_as_driver(tfrt_executor *executor, tfrt_future *future, uint32
   executor->drivers = &driver;
   pthread_mutex_unlock(&executor->drivers_lock);
 
-  if (!tfrt_has_queued_tasks(executor)) tfrt_futex_wait(&future->waiters, ticket, driver.alarm);
+  if (!tfrt_has_queued_tasks(executor))
+    tfrt_sleep_on(executor, &future->waiters, ticket, driver.alarm);
 
   pthread_mutex_lock(&executor->drivers_lock);
   *driver.link = driver.next;
@@ -121,7 +122,7 @@ static void await(tfrt_executor *executor, tfrt_guest *self, tfrt_future *future
     if (drives) {
       sleep_as_driver(executor, future, ticket, deadline);
     } else {
-      tfrt_futex_wait(&future->waiters, ticket, deadline);
+      tfrt_sleep_on(executor, &future->waiters, ticket, deadline);
     }
     if (guest) tfrt_take_seat(guest);
   } while (!tfrt_future_is_ready(future) && !has_passed(deadline));

@@ -41,7 +41,7 @@ static void *run_own_thread(void *argument) {
   /* The phase is read after our last mark, and set before tfrt_workers_stop marks us. */
   while (TFRT_LOAD(&executor->phase, seq_cst) != TFRT_STOPPED) {
     if (TFRT_LOAD(&seat->state, seq_cst) == TFRT_WORKER_ASLEEP) {
-      tfrt_futex_wait(&seat->state, TFRT_WORKER_ASLEEP, TFRT_NEVER);
+      tfrt_sleep_on(executor, &seat->state, TFRT_WORKER_ASLEEP, TFRT_NEVER);
     } else if (TFRT_LOAD(&executor->phase, seq_cst) != TFRT_STOPPED) {
       work(executor, &self);
     }

@@ -18,7 +18,7 @@ static const char *read_node_name(tfrt_reader *reader) {
       const tfrt_alias *alias = tfrt_lex_alias(reader, name);
       found = alias ? alias->node : NULL;
     } else if (*reader->at == '"') {
-      tfrt_bytes name = tfrt_lex_raw_string(reader);
+      tfrt_bytes name = tfrt_lex_string(reader);
       bool is_file = tfrt_lex_peek(reader) == ':';
       if (!node && !is_file && name.size && name.data[name.size - 1] != ':') {
         const char *function = memchr(name.data, '@', name.size);
