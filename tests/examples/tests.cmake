@@ -2,7 +2,7 @@
 function(tfrt_test_example name expected)
   add_test(NAME example_${name}
            COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect "${expected}"
-                   $<TARGET_FILE:example_${name}> ${ARGN})
+                   ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:example_${name}> ${ARGN})
 endfunction()
 
 set(data ${PROJECT_SOURCE_DIR}/tests/data)
@@ -12,8 +12,8 @@ tfrt_test_example(batching "^sum 2706800 from 800 requests in [0-9]+ batches $")
 tfrt_test_example(lowered_dialects "^tfrt_fallback_async: 20 tf_mlrt: 20 $")
 tfrt_test_example(async_lookup "^total 6.5 $")
 
-set(zero_out $<TARGET_FILE:tfrt-fallback> run ${PROJECT_SOURCE_DIR}/examples/plugins/zero_out.mlir
-    --input x=[5,6,7] --plugin)
+set(zero_out ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:tfrt-fallback>
+    run ${PROJECT_SOURCE_DIR}/examples/plugins/zero_out.mlir --input x=[5,6,7] --plugin)
 add_test(NAME example_zero_out COMMAND ${CMAKE_CURRENT_LIST_DIR}/expect "\\[0, ?6, ?0\\]"
          ${zero_out} $<TARGET_FILE:example_zero_out>)
 add_test(NAME example_not_a_plugin COMMAND ${zero_out} $<TARGET_FILE:tfrt_fallback>)
