@@ -15,6 +15,8 @@ typedef struct tfrt_model_options {
   /* Lets tfrt_model_compile cut a SavedModel's graph. It also restores the variables that no
    * signature uses, which are otherwise skipped. */
   bool keep_whole_graph;
+  /* Do not replay a SavedModel's warm-up requests. */
+  bool skip_warm_up;
   /* Lets ops use files outside the model's folder. Set it only for a model that you trust. */
   bool allow_any_file;
 

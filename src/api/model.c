@@ -105,6 +105,7 @@ static tfrt_status load(tfrt_runtime *runtime, const char *path, tfrt_bytes byte
     *out_model = NULL;
   } else {
     tfrt_engine_trim(&runtime->engine);
+    tfrt_model_warm_up(*out_model);
   }
   return status;
 }

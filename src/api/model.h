@@ -52,3 +52,6 @@ tfrt_compilation tfrt_model_compilation(tfrt_model *model, tfrt_module *module);
 
 /* Fills in `ops`, `placeholders` and `last_nodes`. */
 tfrt_status tfrt_model_count_ops(tfrt_model *model);
+
+/* Ends a load. It cannot fail: a request that does is logged. */
+void tfrt_model_warm_up(const tfrt_model *model);
