@@ -15,12 +15,12 @@ static void check(tfrt_status status) {
   exit(EXIT_FAILURE);
 }
 
-/* Runs within tfrt_runtime_poll, on this thread. */
-static void print_answer(void *user_data, tfrt_future *future) {
-  (void)user_data;
+/* Runs within tfrt_runtime_poll, on this thread. Answers may come in any order. */
+static void print_answer(void *x, tfrt_future *future) {
   tfrt_tensor *y;
   check(tfrt_future_outputs(future, &y, 1));
-  printf("%g\n", *(const float *)tfrt_tensor_data(y));
+  printf("%g gives %g\n", *(const float *)tfrt_tensor_data(x), *(const float *)tfrt_tensor_data(y));
+  tfrt_tensor_release(x);
   tfrt_tensor_release(y);
   unanswered--;
 }
@@ -31,9 +31,8 @@ static void start_request(tfrt_runtime *runtime, const tfrt_signature *signature
   check(tfrt_tensor_create(runtime, TFRT_FLOAT32, (int64_t[]){1}, 1, &number, sizeof number, &x));
   check(tfrt_signature_start(signature, NULL, &x, 1, &future));
   unanswered++;
-  check(tfrt_future_on_ready(future, print_answer, NULL));
+  check(tfrt_future_on_ready(future, print_answer, x));
   tfrt_future_release(future);
-  tfrt_tensor_release(x);
 }
 
 static void serve(tfrt_runtime *runtime, const tfrt_signature *signature, int source) {
