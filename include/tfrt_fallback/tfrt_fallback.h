@@ -4,6 +4,7 @@
 
 #include "tfrt_fallback/batch.h"
 #include "tfrt_fallback/future.h"
+#include "tfrt_fallback/graph.h"
 #include "tfrt_fallback/kernel.h"
 #include "tfrt_fallback/model.h"
 #include "tfrt_fallback/observe.h"

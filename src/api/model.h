@@ -25,9 +25,9 @@ struct tfrt_model {
   bool has_asked_fallback; /* About `ops`. Under the lock below. */
   TFRT_VECTOR(const char *) placeholders, last_nodes;
 
-  pthread_mutex_t compile_lock; /* Guards these two, and the environment's arena and map. */
+  pthread_mutex_t compile_lock; /* Guards these, and the environment's arena and map. */
   tfrt_arena arena;
-  tfrt_map subgraphs;
+  tfrt_map subgraphs, node_outputs;
 
   _Alignas(TFRT_CACHE_LINE) atomic_size_t references;
   tfrt_tally tally;

@@ -6,6 +6,7 @@
 #include "compiler/pipeline.h"
 #include "ops/fallback/fallback.h"
 #include "resources/manager.h"
+#include "tfrt_fallback/graph.h"
 
 static void destroy_module(void *module) { tfrt_module_destroy(module); }
 
@@ -102,4 +103,11 @@ tfrt_status tfrt_model_compile(tfrt_model *model, const tfrt_subgraph *subgraph,
   }
   tfrt_text_deinit(&key);
   return status;
+}
+
+void tfrt_model_thaw(tfrt_model *model) {
+  pthread_mutex_lock(&model->compile_lock);
+  if (!model->usage.writes_unknown) model->subgraphs = (tfrt_map){0};
+  model->usage.writes_unknown = true;
+  pthread_mutex_unlock(&model->compile_lock);
 }

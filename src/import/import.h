@@ -41,6 +41,7 @@ typedef struct {
   tfrt_module *module; /* Empty for a GraphDef. */
   tfrt_graph *graph;   /* NULL for MLIR. */
   const char *folder;  /* Absolute, and in the module's arena. NULL if there is no file. */
+  size_t meta_graph;   /* Which of a SavedModel's graphs the tags chose. */
 } tfrt_imported;
 
 /* The format is told from the contents. On failure there is nothing to deinit. */

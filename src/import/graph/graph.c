@@ -82,7 +82,10 @@ tfrt_status tfrt_graph_node_attrs(tfrt_graph *graph, tfrt_source_node *node, tfr
   if (!node->is_converted) {
     const Tfrt__NodeDef *proto = node->proto;
     TFRT_TRY(tfrt_convert_attrs(&graph->arena, proto->attr, proto->n_attr, &node->attrs));
-    for (size_t i = 0; i < proto->n_attr; i++) tfrt_proto_discard(&proto->attr[i]->value);
+    for (size_t i = 0; i < proto->n_attr; i++) {
+      /* Hints are not converted, and the host may ask for the shapes among them. */
+      if (*proto->attr[i]->key != '_') tfrt_proto_discard(&proto->attr[i]->value);
+    }
     node->is_converted = true;
   }
   *out_attrs = node->attrs;

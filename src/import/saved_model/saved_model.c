@@ -243,6 +243,7 @@ tfrt_status tfrt_import_saved_model(const tfrt_import_options *options,
   }
   if (chosen == model->n_meta_graphs) return no_such_tags(options->memory, model, tags);
 
+  imported->meta_graph = chosen;
   imported->module->attrs = (tfrt_dict){&semantics, 1};
   tfrt_arena scratch = tfrt_arena_make(options->memory);
   loader load = {
