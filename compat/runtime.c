@@ -1,0 +1,77 @@
+/* The process's runtimes, and the options that choose among them. */
+#include "runtime.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+#include "messages.pb-c.h"
+
+enum { MAX_THREADS = 256, NS_PER_MS = 1000000 };
+
+const char tfrt_compat_marker[] = "tfrt_fallback";
+
+const char *TF_Version(void) { return "2.19.1+tfrt-fallback"; }
+
+/* Programs expect warnings, and what PrintV2 writes, on standard error. */
+static void print(void *user_data, tfrt_log_level level, const char *message) {
+  (void)user_data;
+  fprintf(stderr, "%s%s\n", level == TFRT_LOG_INFO ? "" : "tfrt_fallback: ", message);
+}
+
+tfrt_status compat_runtime(const TF_SessionOptions *options, tfrt_runtime **out_runtime) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static tfrt_runtime *runtimes[MAX_THREADS + 1];
+  if (options && options->is_remote) {
+    return tfrt_status_create(TFRT_UNIMPLEMENTED, "a session cannot have a remote target");
+  }
+  const char *variable = getenv("TF_NUM_INTRAOP_THREADS");
+  long threads = options ? options->thread_count : 0;
+  if (threads <= 0 && variable) threads = strtol(variable, NULL, 10);
+  threads = threads < 0 ? 0 : threads > MAX_THREADS ? MAX_THREADS : threads;
+  tfrt_runtime_options chosen = {sizeof chosen, .log = print,
+                                 .worker_count = threads == 1 ? TFRT_NO_WORKERS : (int32_t)threads};
+  pthread_mutex_lock(&lock);
+  tfrt_status status = runtimes[threads] ? NULL : tfrt_runtime_create(&chosen, &runtimes[threads]);
+  *out_runtime = runtimes[threads];
+  pthread_mutex_unlock(&lock);
+  return status;
+}
+
+tfrt_status compat_threadless_runtime(tfrt_runtime **out_runtime) {
+  return compat_runtime(&(TF_SessionOptions){.thread_count = 1}, out_runtime);
+}
+
+static int64_t to_timeout(int64_t milliseconds) {
+  bool is_limit = milliseconds > 0 && milliseconds < INT64_MAX / NS_PER_MS;
+  return is_limit ? milliseconds * NS_PER_MS : TFRT_FOREVER;
+}
+
+tfrt_status compat_read_timeout(const TF_Buffer *run_options, int64_t *timeout_ns) {
+  if (!run_options || !run_options->length) return NULL;
+  Compat__RunOptions *message =
+      compat__run_options__unpack(NULL, run_options->length, run_options->data);
+  REQUIRE(message, "the RunOptions cannot be parsed");
+  if (message->timeout_in_ms > 0) *timeout_ns = to_timeout(message->timeout_in_ms);
+  compat__run_options__free_unpacked(message, NULL);
+  return NULL;
+}
+
+TF_SessionOptions *TF_NewSessionOptions(void) { return calloc(1, sizeof(TF_SessionOptions)); }
+void TF_DeleteSessionOptions(TF_SessionOptions *options) { free(options); }
+
+void TF_SetTarget(TF_SessionOptions *options, const char *target) {
+  options->is_remote = target && *target;
+}
+
+static tfrt_status set_config(TF_SessionOptions *options, const void *proto, size_t size) {
+  Compat__ConfigProto *config = compat__config_proto__unpack(NULL, size, proto);
+  REQUIRE(config, "the ConfigProto cannot be parsed");
+  options->thread_count = config->intra_op_parallelism_threads;
+  options->timeout_ns = to_timeout(config->operation_timeout_in_ms);
+  compat__config_proto__free_unpacked(config, NULL);
+  return NULL;
+}
+
+void TF_SetConfig(TF_SessionOptions *options, const void *proto, size_t size, TF_Status *status) {
+  compat_report(status, set_config(options, proto, size));
+}
