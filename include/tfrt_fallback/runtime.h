@@ -48,6 +48,15 @@ typedef struct tfrt_runtime_options {
    * which takes that path from the variable TFRT_FALLBACK_LIBTENSORFLOW or else asks the dynamic
    * loader. The library is opened when a model first needs it, and stays for the process. */
   const char *fallback;
+
+  /* Past each of these, a call fails with RESOURCE_EXHAUSTED. */
+
+  /* The elements of one tensor, not counting the text of strings. By default there is no limit. */
+  size_t max_tensor_bytes;
+  /* Calls, branches and loops within each other, while a request runs. The default is 100,000. */
+  uint32_t max_call_depth;
+  /* For one match of a regular expression, besides 100 for each byte. The default is 10 million. */
+  uint32_t max_regex_steps;
 } tfrt_runtime_options;
 
 /* `options` may be NULL. */

@@ -11,6 +11,7 @@ tfrt_compilation tfrt_model_compilation(tfrt_model *model, tfrt_module *module) 
                             .registry = model->runtime->registry,
                             .options = &model->options,
                             .usage = &model->usage,
+                            .skipped_passes = model->runtime->skipped_passes,
                             .compiles_more_later = model->options.keep_whole_graph ||
                                                    model->imported.format == TFRT_FORMAT_GRAPH_DEF,
                             .scratch = tfrt_arena_make(module->arena.memory)};

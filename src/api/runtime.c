@@ -49,6 +49,8 @@ static tfrt_status start_engine(tfrt_engine *engine, const tfrt_runtime_options 
   TFRT_TRY(tfrt_executor_create(engine->memory, &threads, &engine->executor));
   TFRT_TRY(tfrt_engine_init(engine, engine->memory, engine->executor));
   engine->isa = isa;
+  if (options->max_call_depth) engine->max_call_depth = options->max_call_depth;
+  if (options->max_regex_steps) engine->max_regex_steps = options->max_regex_steps;
   engine->logger = (tfrt_logger){options->log, options->user_data};
   return NULL;
 }
@@ -59,7 +61,7 @@ tfrt_status tfrt_runtime_create(const tfrt_runtime_options *options, tfrt_runtim
   TFRT_TRY(tfrt_options_read(options, &chosen, sizeof chosen));
   TFRT_TRY(check_options(&chosen));
   tfrt_memory_options allocator = {chosen.allocate, chosen.deallocate, chosen.user_data,
-                                   chosen.memory_limit};
+                                   chosen.memory_limit, chosen.max_tensor_bytes};
   tfrt_memory *memory;
   TFRT_TRY(tfrt_memory_create(&allocator, &memory));
   tfrt_runtime *runtime = tfrt_allocate_aligned(memory, 1, sizeof *runtime);

@@ -7,6 +7,7 @@
 struct tfrt_runtime {
   tfrt_engine engine;
   struct tfrt_registry *registry;
-  struct tfrt_fallback *fallback; /* NULL if it is off. */
+  struct tfrt_fallback *fallback;    /* NULL if it is off. */
+  const char *const *skipped_passes; /* For tests; as in tfrt_compilation. */
   atomic_size_t references;
 };

@@ -26,7 +26,17 @@ static inline bool tfrt_bytes_is(tfrt_bytes bytes, const char *text) {
 }
 
 static inline bool tfrt_starts_with(const char *text, const char *prefix) {
-  return strncmp(text, prefix, strlen(prefix)) == 0;
+  return !*prefix || (*text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0);
+}
+
+/* Most names differ within a few bytes, which against a literal are compared without a call. */
+static inline bool tfrt_same_name(const char *name, const char *other) {
+#pragma GCC unroll 5
+  for (int i = 0; i < 5; i++) {
+    if (name[i] != other[i]) return false;
+    if (!other[i]) return true;
+  }
+  return strcmp(name, other) == 0;
 }
 
 /* memcpy, for which a NULL pointer to no bytes is fine. */

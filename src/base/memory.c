@@ -72,6 +72,7 @@ tfrt_status tfrt_memory_create(const tfrt_memory_options *options, tfrt_memory *
     chosen.allocate = has_jemalloc ? jemalloc_allocate : libc_allocate;
     chosen.deallocate = has_jemalloc ? jemalloc_deallocate : libc_deallocate;
   }
+  if (!chosen.largest_tensor) chosen.largest_tensor = SIZE_MAX;
   char *storage = chosen.allocate(chosen.user_data, sizeof(tfrt_memory) + TFRT_CACHE_LINE);
   if (!storage) return tfrt_out_of_memory();
   tfrt_memory *memory = (void *)(storage + padding_to_cache_line(storage));
@@ -96,6 +97,10 @@ static void credit(account *payer, size_t bytes) {
 
 void tfrt_memory_release(tfrt_memory *memory) {
   for (size_t i = 0; memory && i < ACCOUNT_COUNT; i++) credit(&memory->accounts[i], 1);
+}
+
+const tfrt_memory_options *tfrt_memory_options_of(const tfrt_memory *memory) {
+  return &memory->options;
 }
 
 size_t tfrt_memory_in_use(const tfrt_memory *memory) {

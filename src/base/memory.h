@@ -10,7 +10,8 @@ typedef struct {
   void *(*allocate)(void *user_data, size_t size); /* NULL: jemalloc if linked, else libc. */
   void (*deallocate)(void *user_data, void *pointer, size_t size);
   void *user_data;
-  size_t limit; /* 0: none. */
+  size_t limit;          /* 0: none. */
+  size_t largest_tensor; /* In bytes of elements. 0: no limit. */
 } tfrt_memory_options;
 
 /* `options` may be NULL. */
@@ -19,6 +20,7 @@ tfrt_status tfrt_memory_create(const tfrt_memory_options *options, tfrt_memory *
 /* Gives up the creator's hold. The allocator lasts, and works, until its last block is freed. */
 void tfrt_memory_release(tfrt_memory *memory);
 
+const tfrt_memory_options *tfrt_memory_options_of(const tfrt_memory *memory);
 size_t tfrt_memory_in_use(const tfrt_memory *memory);
 const char *tfrt_memory_allocator_name(const tfrt_memory *memory);
 

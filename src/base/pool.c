@@ -4,8 +4,11 @@ void tfrt_pool_init(tfrt_pool *pool, tfrt_memory *memory, size_t capacity) {
 #ifdef __SANITIZE_ADDRESS__
   capacity = 0; /* A kept block would hide a use after free. */
 #endif
-  *pool = (tfrt_pool){
-      .memory = memory, .room = capacity, .capacity = capacity, .largest_block = SIZE_MAX};
+  *pool = (tfrt_pool){.memory = memory,
+                      .room = capacity,
+                      .capacity = capacity,
+                      .largest_block = SIZE_MAX,
+                      .largest_tensor = tfrt_memory_options_of(memory)->largest_tensor};
 }
 
 void tfrt_pool_flush(tfrt_pool *pool) {

@@ -13,7 +13,8 @@ typedef struct tfrt_pool {
   tfrt_memory *memory;
   size_t room; /* Bytes that it may still keep. */
   size_t capacity;
-  size_t largest_block; /* It refuses to allocate more at once. */
+  size_t largest_block;  /* It refuses to allocate more at once. */
+  size_t largest_tensor; /* A copy of the memory's option. */
   void *free_blocks[TFRT_POOL_CLASSES];
 } tfrt_pool;
 

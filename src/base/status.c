@@ -14,7 +14,8 @@ struct tfrt_error {
   const char *message;
 };
 
-static const struct tfrt_error out_of_memory = {0, TFRT_RESOURCE_EXHAUSTED, "out of memory"};
+static const struct tfrt_error out_of_memory = {
+    0, TFRT_RESOURCE_EXHAUSTED, "out of memory, or past the runtime's memory_limit"};
 static const struct tfrt_error cancelled = {0, TFRT_CANCELLED, "cancelled"};
 
 tfrt_status tfrt_out_of_memory(void) { return (tfrt_status)&out_of_memory; }

@@ -1,6 +1,7 @@
 #include "compiler/call_graph.h"
 
 tfrt_op *tfrt_next_callee(tfrt_callees *callees) {
+  if (!tfrt_op_may_name_symbols(callees->op)) return NULL;
   tfrt_dict attrs = callees->op->attrs;
   while (callees->attr < attrs.count) {
     const tfrt_attr *attr = &attrs.items[callees->attr].value;

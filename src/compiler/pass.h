@@ -12,8 +12,9 @@ typedef struct tfrt_compilation {
   const struct tfrt_model_options *options; /* Never NULL. */
   /* What any plan of the model may write. NULL until the initialisers have run. */
   const struct tfrt_resource_usage *usage;
-  tfrt_arena scratch;       /* Emptied after each pass. */
-  bool compiles_more_later; /* The host may cut further plans from the model's graph. */
+  const char *const *skipped_passes; /* Names that stages leave out, up to a NULL. May be NULL. */
+  tfrt_arena scratch;                /* Emptied after each pass. */
+  bool compiles_more_later;          /* The host may cut further plans from the model's graph. */
 } tfrt_compilation;
 
 #define TFRT_PASS(function, name, stage) tfrt_status function(tfrt_compilation *compilation);

@@ -19,9 +19,17 @@ static tfrt_status run(tfrt_compilation *compilation, const pass *chosen) {
   return status;
 }
 
+static bool is_skipped(const tfrt_compilation *compilation, const pass *each) {
+  for (const char *const *name = compilation->skipped_passes; name && *name; name++) {
+    if (strcmp(*name, each->name) == 0) return true;
+  }
+  return false;
+}
+
 tfrt_status tfrt_run_stage(tfrt_compilation *compilation, tfrt_stage stage) {
   for (size_t i = 0; i < TFRT_COUNT_OF(passes); i++) {
-    if (passes[i].stage == stage) TFRT_TRY(run(compilation, &passes[i]));
+    if (passes[i].stage != stage || is_skipped(compilation, &passes[i])) continue;
+    TFRT_TRY(run(compilation, &passes[i]));
   }
   return NULL;
 }

@@ -1,6 +1,6 @@
 #include "executor/engine.h"
 
-enum { POOL_CAPACITY = 32 << 20 };
+enum { POOL_CAPACITY = 32 << 20, DEFAULT_CALL_DEPTH = 100000, DEFAULT_REGEX_STEPS = 10000000 };
 
 size_t tfrt_engine_shelf_capacity(const tfrt_engine *engine) {
   size_t width = tfrt_executor_width(engine->executor);
@@ -8,7 +8,11 @@ size_t tfrt_engine_shelf_capacity(const tfrt_engine *engine) {
 }
 
 tfrt_status tfrt_engine_init(tfrt_engine *engine, tfrt_memory *memory, tfrt_executor *executor) {
-  *engine = (tfrt_engine){.memory = memory, .executor = executor, .isa = tfrt_isa_best()};
+  *engine = (tfrt_engine){.memory = memory,
+                          .executor = executor,
+                          .isa = tfrt_isa_best(),
+                          .max_call_depth = DEFAULT_CALL_DEPTH,
+                          .max_regex_steps = DEFAULT_REGEX_STEPS};
   return tfrt_shelf_init(&engine->idle_pools, memory, tfrt_engine_shelf_capacity(engine));
 }
 

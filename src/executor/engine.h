@@ -12,10 +12,12 @@ typedef struct tfrt_engine {
   tfrt_executor *executor;
   tfrt_isa isa;
   tfrt_logger logger;
+  uint32_t max_call_depth, max_regex_steps;
   tfrt_shelf idle_pools;
 } tfrt_engine;
 
-/* Borrows `memory` and `executor`. The instruction set starts as the best. */
+/* Borrows `memory` and `executor`. The instruction set starts as the best, and the limits as their
+ * defaults. */
 tfrt_status tfrt_engine_init(tfrt_engine *engine, tfrt_memory *memory, tfrt_executor *executor);
 void tfrt_engine_deinit(tfrt_engine *engine);
 

@@ -8,8 +8,6 @@
 #include "executor/recorder.h"
 #include "tensor/values.h"
 
-enum { MAX_CALL_DEPTH = 100000 };
-
 /* Less work than this does not repay a hand-over to another thread. */
 static const double SMALLEST_SHARED_WORK_NS = 15000;
 /* A kernel this long fills the workers by itself, and more evenly than two streams would. */
@@ -237,9 +235,10 @@ static tfrt_status enter_callee(const runner *self, tfrt_stream *caller,
     pass_on(slots, wiring, first);
     return NULL;
   }
-  if (caller->frame->depth == MAX_CALL_DEPTH) {
-    return tfrt_status_create(TFRT_RESOURCE_EXHAUSTED, "calls are nested past the limit of %d",
-                              MAX_CALL_DEPTH);
+  uint32_t max_depth = self->request->engine->max_call_depth;
+  if (caller->frame->depth == max_depth) {
+    return tfrt_status_create(TFRT_RESOURCE_EXHAUSTED,
+                              "calls are nested past the limit of %u (max_call_depth)", max_depth);
   }
   tfrt_frame *frame = tfrt_frame_take(callee, self->request);
   if (!frame) return tfrt_out_of_memory();

@@ -23,7 +23,7 @@ tfrt_status tfrt_op_clone(tfrt_module *module, tfrt_op *op, tfrt_op **out_clone)
                        .location = op->location};
   TFRT_TRY(tfrt_op_create(module, &spec, out_clone));
   tfrt_op *clone = *out_clone;
-  clone->attrs = op->attrs;
+  tfrt_op_set_attrs(clone, op->attrs);
   for (size_t i = 0; i < op->operand_count; i++) {
     tfrt_op_set_operand(clone, i, tfrt_op_operand(op, i)->mark.pointer);
   }

@@ -146,6 +146,6 @@ tfrt_status tfrt_op_derive_attrs(tfrt_module *module, tfrt_op *op) {
   if (tfrt_op_is(op, "tf.VarHandleOp") && op->result_count == 1) {
     derive_from_handle(&derived, op->results[0].type);
   }
-  op->attrs = (tfrt_dict){derived.items, derived.count};
+  tfrt_op_set_attrs(op, (tfrt_dict){derived.items, derived.count});
   return NULL;
 }

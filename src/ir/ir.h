@@ -44,15 +44,18 @@ typedef struct {
 
 struct tfrt_op {
   const char *name;
+  tfrt_op *previous, *next; /* What a walk reads comes first, to share a cache line. */
+  size_t region_count;
+  tfrt_dict attrs;
+  /* Equal to `attrs.items` while those are known to name no function. */
+  const tfrt_named_attr *attrs_without_symbols;
   const struct tfrt_op_def *def; /* For a "tf." op that TensorFlow defines, else NULL. */
   tfrt_use *operands;
   tfrt_value *results;
+  size_t operand_count, result_count;
   tfrt_block *regions;
-  size_t operand_count, result_count, region_count;
-  tfrt_dict attrs;
   tfrt_location location;
   tfrt_block *block; /* NULL until inserted, and once erased. */
-  tfrt_op *previous, *next;
   tfrt_mark mark;
 };
 
@@ -135,12 +138,20 @@ void tfrt_op_set_operand(tfrt_op *op, size_t index, tfrt_value *value);
 tfrt_status tfrt_op_set_operands(tfrt_module *module, tfrt_op *op, tfrt_value *const *values,
                                  size_t count);
 
+/* Borrows the array of `attrs` as well. */
+void tfrt_op_set_attrs(tfrt_op *op, tfrt_dict attrs);
+
 /* Pointers to the op's attributes stay valid, and keep showing the old values. */
 tfrt_status tfrt_op_set_attr(tfrt_module *module, tfrt_op *op, const char *name, tfrt_attr value);
 tfrt_status tfrt_op_remove_attr(tfrt_module *module, tfrt_op *op, const char *name);
 
 static inline bool tfrt_op_is(const tfrt_op *op, const char *name) {
-  return op && strcmp(op->name, name) == 0;
+  return op && tfrt_same_name(op->name, name);
+}
+
+/* False only if none of its attributes is a SYMBOL or a LIST of them. It reads none of them. */
+static inline bool tfrt_op_may_name_symbols(const tfrt_op *op) {
+  return op->attrs.items != op->attrs_without_symbols;
 }
 
 /* An op that the host has a kernel for is renamed "host.X". It keeps its definition. */

@@ -56,6 +56,19 @@ static tfrt_status copy_attrs(tfrt_module *module, tfrt_dict attrs, const char *
   return NULL;
 }
 
+static bool names_symbols(const tfrt_attr *attr) {
+  if (attr->kind == TFRT_ATTR_LIST && attr->list.count) attr = attr->list.items;
+  return attr->kind == TFRT_ATTR_SYMBOL;
+}
+
+void tfrt_op_set_attrs(tfrt_op *op, tfrt_dict attrs) {
+  op->attrs = attrs;
+  op->attrs_without_symbols = attrs.items;
+  for (size_t i = 0; i < attrs.count; i++) {
+    if (names_symbols(&attrs.items[i].value)) op->attrs_without_symbols = NULL;
+  }
+}
+
 tfrt_status tfrt_op_create(tfrt_module *module, const tfrt_op_spec *spec, tfrt_op **out_op) {
   *out_op = NULL;
   tfrt_arena *arena = &module->arena;
@@ -66,7 +79,7 @@ tfrt_status tfrt_op_create(tfrt_module *module, const tfrt_op_spec *spec, tfrt_o
   if (spec->attrs.count) {
     tfrt_named_attr *items;
     TFRT_TRY(copy_attrs(module, spec->attrs, NULL, 0, &items, &op->attrs.count));
-    op->attrs.items = items;
+    tfrt_op_set_attrs(op, (tfrt_dict){items, op->attrs.count});
   }
   op->result_count = spec->result_count;
   if (op->result_count) TFRT_TRY(TFRT_ARENA_NEW(arena, op->results, op->result_count));
@@ -152,7 +165,7 @@ tfrt_status tfrt_op_set_attr(tfrt_module *module, tfrt_op *op, const char *name,
   size_t count;
   TFRT_TRY(copy_attrs(module, op->attrs, name, 1, &items, &count));
   items[count] = (tfrt_named_attr){name, value};
-  op->attrs = (tfrt_dict){items, count + 1};
+  tfrt_op_set_attrs(op, (tfrt_dict){items, count + 1});
   return NULL;
 }
 
@@ -161,7 +174,7 @@ tfrt_status tfrt_op_remove_attr(tfrt_module *module, tfrt_op *op, const char *na
   tfrt_named_attr *items;
   size_t count;
   TFRT_TRY(copy_attrs(module, op->attrs, name, 0, &items, &count));
-  op->attrs = (tfrt_dict){items, count};
+  tfrt_op_set_attrs(op, (tfrt_dict){items, count});
   return NULL;
 }
 

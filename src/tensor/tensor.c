@@ -54,7 +54,22 @@ static TFRT_ALWAYS_INLINE tfrt_tensor *take_header(tfrt_pool *pool, tfrt_dtype d
   return tensor;
 }
 
-static tfrt_status no_memory_for(tfrt_dtype dtype, int rank, const int64_t *dims) {
+static tfrt_status too_large(const tfrt_pool *pool, tfrt_dtype dtype, int rank,
+                             const int64_t *dims) {
+  return tfrt_status_create(
+      TFRT_RESOURCE_EXHAUSTED, "a %s tensor of shape %s is past the max_tensor_bytes of %zu",
+      tfrt_dtype_name(dtype), tfrt_dims_format(rank, dims).text, pool->largest_tensor);
+}
+
+static tfrt_status no_memory_for(const tfrt_pool *pool, tfrt_dtype dtype, int rank,
+                                 const int64_t *dims) {
+  size_t limit = tfrt_memory_options_of(pool->memory)->limit;
+  if (limit) {
+    return tfrt_status_create(
+        TFRT_RESOURCE_EXHAUSTED,
+        "out of memory for a %s tensor of shape %s, under a memory_limit of %zu",
+        tfrt_dtype_name(dtype), tfrt_dims_format(rank, dims).text, limit);
+  }
   return tfrt_status_create(TFRT_RESOURCE_EXHAUSTED, "out of memory for a %s tensor of shape %s",
                             tfrt_dtype_name(dtype), tfrt_dims_format(rank, dims).text);
 }
@@ -64,10 +79,11 @@ tfrt_status tfrt_tensor_allocate(tfrt_pool *pool, tfrt_dtype dtype, int rank, co
   *out_tensor = NULL;
   int64_t count;
   TFRT_TRY(count_elements(rank, dims, &count));
-  if (TFRT_UNLIKELY(count >> 56)) return no_memory_for(dtype, rank, dims);
+  if (TFRT_UNLIKELY(count >> 56)) return no_memory_for(pool, dtype, rank, dims);
   size_t size = (size_t)count * tfrt_element_size(dtype);
+  if (TFRT_UNLIKELY(size > pool->largest_tensor)) return too_large(pool, dtype, rank, dims);
   tfrt_tensor *tensor = take_header(pool, dtype, rank, dims, count, ALIGNMENT_SLACK + size);
-  if (TFRT_UNLIKELY(!tensor)) return no_memory_for(dtype, rank, dims);
+  if (TFRT_UNLIKELY(!tensor)) return no_memory_for(pool, dtype, rank, dims);
   char *data = (char *)tensor + header_size(rank);
   data += -(uintptr_t)data % TFRT_CACHE_LINE;
   tensor->data = data;

@@ -98,7 +98,7 @@ tfrt_status tfrt_normalize_attrs(tfrt_builder *builder, tfrt_op *op) {
     if (rule) TFRT_TRY(convert(builder, rule, &attr.value));
     if (rule || !changes_nothing(attr.name)) items[count++] = attr;
   }
-  op->attrs = (tfrt_dict){items, count};
+  tfrt_op_set_attrs(op, (tfrt_dict){items, count});
   TFRT_TRY(tfrt_op_derive_attrs(builder->module, op));
   return derive_from_results(builder->module, op);
 }

@@ -12,7 +12,6 @@
 enum {
   MAX_PATTERN_SIZE = 1 << 20,
   MAX_GROUP_NESTING = 100, /* Compiling recurses. */
-  BASE_STEPS = 10000000,
   STEPS_PER_BYTE = 100,
   MAX_BACKTRACKING_KB = 512 * 1024,
 };
@@ -86,9 +85,9 @@ tfrt_status tfrt_matcher_init(tfrt_matcher *matcher, const tfrt_regex *regex,
   pcre2_general_context *allocator =
       pcre2_general_context_create(allocate_scratch, keep_scratch, context);
   if (!allocator) return tfrt_out_of_memory();
-  *matcher =
-      (tfrt_matcher){regex, pcre2_match_data_create((uint32_t)regex->group_count + 1, allocator),
-                     pcre2_match_context_create(allocator)};
+  *matcher = (tfrt_matcher){
+      regex, pcre2_match_data_create((uint32_t)regex->group_count + 1, allocator),
+      pcre2_match_context_create(allocator), tfrt_context_engine(context)->max_regex_steps};
   if (!matcher->match || !matcher->limits) return tfrt_out_of_memory();
   pcre2_set_heap_limit(matcher->limits, MAX_BACKTRACKING_KB);
   return NULL;
@@ -101,7 +100,7 @@ static bool is_valid_utf8(tfrt_bytes text) {
 /* `*out_groups` is the offsets of each group's start and end, or NULL if nothing matches. */
 static tfrt_status search(const tfrt_matcher *matcher, tfrt_bytes text, size_t offset,
                           uint32_t options, const size_t **out_groups) {
-  size_t steps = BASE_STEPS + STEPS_PER_BYTE * text.size;
+  size_t steps = matcher->base_steps + STEPS_PER_BYTE * text.size;
   pcre2_set_match_limit(matcher->limits, (uint32_t)TFRT_MIN(steps, UINT32_MAX));
   const tfrt_regex *regex = matcher->regex;
   int result =
@@ -112,7 +111,9 @@ static tfrt_status search(const tfrt_matcher *matcher, tfrt_bytes text, size_t o
   if (result >= 0 || result == PCRE2_ERROR_NOMATCH) return NULL;
   if (result == PCRE2_ERROR_NOMEMORY) return tfrt_out_of_memory();
   return tfrt_status_create(TFRT_RESOURCE_EXHAUSTED,
-                            "the pattern backtracks too much on this text of %zu bytes", text.size);
+                            "the pattern backtracks too much on this text of %zu bytes; the limits "
+                            "are %zu steps (max_regex_steps, and %d for each byte) and %d kB",
+                            text.size, steps, STEPS_PER_BYTE, MAX_BACKTRACKING_KB);
 }
 
 tfrt_status tfrt_regex_matches_all_of(const tfrt_matcher *matcher, tfrt_bytes text,

@@ -16,6 +16,7 @@ typedef struct {
   const tfrt_regex *regex;
   struct pcre2_real_match_data_8 *match;
   struct pcre2_real_match_context_8 *limits;
+  uint32_t base_steps;
 } tfrt_matcher;
 
 tfrt_status tfrt_matcher_init(tfrt_matcher *matcher, const tfrt_regex *regex,
