@@ -42,6 +42,8 @@ void test_assert_status(tfrt_status status, tfrt_code code, const char *text, co
   tfrt_status_release(status);
 }
 
+void test_seed_random(uint64_t seed) { random_state = seed; }
+
 /* SplitMix64. */
 uint64_t test_random(void) {
   uint64_t bits = random_state += 0x9E3779B97F4A7C15;

@@ -23,6 +23,7 @@ void test_assert_status(tfrt_status status, tfrt_code code, const char *text, co
                         int line);
 
 /* Seeded anew for each test. */
+void test_seed_random(uint64_t seed);
 uint64_t test_random(void);
 int64_t test_random_between(int64_t low, int64_t high); /* Both included. */
 float test_random_float(void);                          /* In [-1, 1). */
