@@ -3,6 +3,7 @@
 #define TFRT_FALLBACK_H
 
 #include "tfrt_fallback/batch.h"
+#include "tfrt_fallback/dlpack.h"
 #include "tfrt_fallback/future.h"
 #include "tfrt_fallback/graph.h"
 #include "tfrt_fallback/kernel.h"
