@@ -27,7 +27,7 @@ endforeach()
 
 add_library(tfrt_internal INTERFACE)
 target_include_directories(tfrt_internal INTERFACE include src)
-target_include_directories(tfrt_internal SYSTEM INTERFACE ${generated})
+target_include_directories(tfrt_internal SYSTEM INTERFACE ${generated} ${TFRT_DLPACK})
 target_link_libraries(tfrt_internal INTERFACE ${TFRT_LINK_LIBRARIES})
 
 function(tfrt_add_objects name)
@@ -64,7 +64,7 @@ add_library(tfrt_fallback::tfrt_fallback ALIAS tfrt_fallback)
 add_library(tfrt_fallback::static ALIAS tfrt_fallback_static)
 foreach(library tfrt_fallback tfrt_fallback_static)
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE ${TFRT_LINK_LIBRARIES})
+  target_link_libraries(${library} PRIVATE "$<BUILD_INTERFACE:${TFRT_LINK_LIBRARIES}>")
 endforeach()
 set_target_properties(tfrt_fallback PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -12,6 +12,8 @@ set(arm64_libraries ${CMAKE_SYSROOT}/usr/lib/aarch64-linux-gnu)
 set(ENV{PKG_CONFIG_SYSROOT_DIR} ${CMAKE_SYSROOT})
 set(ENV{PKG_CONFIG_LIBDIR} ${arm64_libraries}/pkgconfig)
 
-# The C library is the compiler's own. This core has NEON and nothing wider.
+# The C library is the compiler's own, outside the sysroot.
+set(CMAKE_EXE_LINKER_FLAGS_INIT -Wl,-rpath-link,/usr/aarch64-linux-gnu/lib)
+# This core has NEON and nothing wider.
 set(CMAKE_CROSSCOMPILING_EMULATOR
     qemu-aarch64 -cpu cortex-a72 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=${arm64_libraries})
