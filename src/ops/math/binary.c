@@ -285,6 +285,27 @@ tfrt_status tfrt_binary_check(const tfrt_binary *binary, size_t count, const voi
   return NULL;
 }
 
+/* As in TensorFlow, a quotient of halves is rounded to a half before it is made whole. */
+static bool rounds_quotient_first(const tfrt_binary *binary) {
+  return tfrt_dtype_in(binary->dtype, TFRT_HALF_TYPES) &&
+         (binary->op == TFRT_BINARY_FLOOR_DIV || binary->op == TFRT_BINARY_TRUNCATE_DIV);
+}
+
+/* Leaves those quotients in `a`, and a divisor of 1 in `b`. */
+static void round_quotients(const tfrt_binary *binary, size_t count, void *a, void *b,
+                            tfrt_repeat repeat) {
+  float quotients[BLOCK];
+  uint16_t halves[BLOCK];
+  const float *dividends = a, *divisors = b;
+  for (size_t i = 0; i < count; i++) {
+    quotients[i] =
+        dividends[repeat == TFRT_REPEAT_A ? 0 : i] / divisors[repeat == TFRT_REPEAT_B ? 0 : i];
+  }
+  tfrt_convert(count, TFRT_FLOAT32, quotients, binary->dtype, halves);
+  tfrt_convert(count, binary->dtype, halves, TFRT_FLOAT32, a);
+  memcpy(b, &(float){1}, sizeof(float));
+}
+
 void tfrt_binary_apply_widened(const tfrt_binary *binary, size_t count, const void *a,
                                const void *b, void *output, tfrt_repeat repeat) {
   element_c128 wide_a[BLOCK], wide_b[BLOCK], wide_output[BLOCK];
@@ -296,7 +317,12 @@ void tfrt_binary_apply_widened(const tfrt_binary *binary, size_t count, const vo
                  wide_a);
     tfrt_convert(b_repeats ? 1 : block, dtype, (const char *)b + (b_repeats ? 0 : offset), working,
                  wide_b);
-    binary->loop(block, wide_a, wide_b, wide_output, repeat);
+    if (rounds_quotient_first(binary)) {
+      round_quotients(binary, block, wide_a, wide_b, repeat);
+      binary->loop(block, wide_a, wide_b, wide_output, TFRT_REPEAT_B);
+    } else {
+      binary->loop(block, wide_a, wide_b, wide_output, repeat);
+    }
     tfrt_convert(block, result_of(binary->op, working), wide_output, binary->result,
                  (char *)output + done * tfrt_element_size(binary->result));
   }

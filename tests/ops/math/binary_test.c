@@ -146,6 +146,16 @@ START_TEST(nan_passes_and_zeros_guard) {
 }
 END_TEST
 
+START_TEST(a_quotient_of_halves_is_rounded_before_it_is_made_whole) {
+  /* As bfloat16, 67.67 is 67.5 and 65.98 is 66. */
+  tfrt_tensor *a = as_dtype(F32(DIMS(2), 203, 200), TFRT_BFLOAT16);
+  tfrt_tensor *b = as_dtype(F32(DIMS(2), 3, 3.03125F), TFRT_BFLOAT16);
+  tfrt_tensor *expected = as_dtype(F32(DIMS(2), 67, 66), TFRT_BFLOAT16);
+  ASSERT_TENSOR(RUN("FloorDiv", INPUTS(a, b)), expected);
+  ASSERT_TENSOR(RUN("TruncateDiv", INPUTS(a, b)), expected);
+}
+END_TEST
+
 START_TEST(integer_edges_neither_trap_nor_pass_unnoticed) {
   tfrt_tensor *lowest = I64(SCALAR, INT64_MIN), *minus_one = I64(SCALAR, -1);
   ASSERT_TENSOR(RUN("FloorDiv", INPUTS(lowest, minus_one)), lowest);
@@ -237,6 +247,7 @@ void add_tests(TCase *tests) {
   ADD_ISA_TEST(tests, any_two_shapes_broadcast);
   ADD_ISA_TEST(tests, nan_passes_and_zeros_guard);
   tcase_add_test(tests, shapes_that_do_not_broadcast_are_shown);
+  tcase_add_test(tests, a_quotient_of_halves_is_rounded_before_it_is_made_whole);
   tcase_add_test(tests, integer_edges_neither_trap_nor_pass_unnoticed);
   tcase_add_test(tests, strings_concatenate_and_compare);
   tcase_add_test(tests, gradients_follow_their_formulas);
