@@ -25,6 +25,12 @@ START_TEST(split_v2_follows_python) {
   ASSERT_TENSOR(
       RUN_ALL("StringSplitV2", INPUTS(lines, TEXT("")), ATTRS(INT_ATTR("maxsplit", 1)))[1],
       STRINGS(DIMS(2), "a", "b c "));
+  for (int i = 0; i < 2; i++) {
+    tfrt_tensor *separator = TEXT(i ? "b" : "");
+    ASSERT_TENSOR(
+        RUN_ALL("StringSplitV2", INPUTS(lines, separator), ATTRS(INT_ATTR("maxsplit", 0)))[1],
+        lines);
+  }
   ASSERT_TENSOR(RUN_ALL("StringSplitV2", INPUTS(STRINGS(DIMS(2), "1<><>2", ""), TEXT("<>")))[1],
                 STRINGS(DIMS(4), "1", "", "2", ""));
 }

@@ -34,10 +34,11 @@ static int64_t split_at_bytes(const split_rule *rule, tfrt_bytes string, tfrt_by
 }
 
 static int64_t split_at_spaces(const split_rule *rule, tfrt_bytes string, tfrt_bytes *tokens) {
+  if (rule->most_splits == 0) return add_token(tokens, 0, string);
   int64_t count = 0;
   for (size_t i = 0;;) {
     while (i < string.size && tfrt_is_space(string.data[i])) i++;
-    if (count && count == rule->most_splits) {
+    if (count == rule->most_splits) {
       return add_token(tokens, count, tfrt_substring(string, i, string.size));
     }
     if (i == string.size) return count;
@@ -49,7 +50,7 @@ static int64_t split_at_spaces(const split_rule *rule, tfrt_bytes string, tfrt_b
 
 static int64_t split_at_separator(const split_rule *rule, tfrt_bytes string, tfrt_bytes *tokens) {
   int64_t count = 0;
-  while (string.size && (!count || count != rule->most_splits)) {
+  while (string.size && count != rule->most_splits) {
     const char *found =
         memmem(string.data, string.size, rule->separator.data, rule->separator.size);
     if (!found) break;
