@@ -104,6 +104,8 @@ void tfrt_reducer_fill(const tfrt_reducer *reducer, bool finite, size_t count, v
 void tfrt_reducer_divide(const tfrt_reducer *reducer, size_t terms, size_t count, void *sums) {
   tfrt_divisor kind = reducer->reduction.divisor;
   if (kind == TFRT_DIVIDE_BY_ONE || terms == 1) return;
+  /* To TensorFlow, the mean of no complex numbers is 0, not NaN. */
+  if (terms == 0 && tfrt_dtype_in(reducer->dtype, TFRT_COMPLEX_TYPES)) return;
   double divisor = kind == TFRT_DIVIDE_BY_N ? (double)terms : sqrt((double)terms);
   element_c128 element;
   tfrt_convert(1, TFRT_FLOAT64, &divisor, reducer->working, &element);
