@@ -6,3 +6,7 @@ add_executable(executor_bench executor/main.c executor/costs.c executor/shapes.c
 target_compile_features(executor_bench PRIVATE cxx_std_17)
 target_link_libraries(executor_bench PRIVATE
   tfrt_fallback_static tfrt_internal tfrt_fallback::jemalloc TBB::tbb)
+
+add_executable(fallback_bench fallback/main.c)
+target_link_libraries(fallback_bench PRIVATE
+  tfrt_fallback_static tfrt_internal tfrt_fallback::jemalloc)

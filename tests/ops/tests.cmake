@@ -15,3 +15,18 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
 endif()
+
+# The fallback's tests load libraries of their own, and most need TFRT_TEST_LIBTENSORFLOW.
+set(folder ${CMAKE_CURRENT_LIST_DIR}/fallback)
+add_library(test_custom_op MODULE ${folder}/custom_op.c)
+add_library(test_old_tensorflow MODULE ${folder}/impostor.c)
+add_library(test_stand_in MODULE ${folder}/impostor.c)
+target_link_libraries(test_custom_op PRIVATE ${CMAKE_DL_LIBS})
+target_compile_definitions(test_stand_in PRIVATE IS_STAND_IN)
+
+foreach(name loading kernel state guard differential)
+  set(test ops_fallback_${name}_test)
+  add_dependencies(${test} test_custom_op test_old_tensorflow test_stand_in)
+  target_compile_definitions(${test} PRIVATE TEST_LIBRARIES="${CMAKE_CURRENT_BINARY_DIR}")
+  set_tests_properties(${test} PROPERTIES SKIP_RETURN_CODE 77 LABELS fallback)
+endforeach()

@@ -20,9 +20,13 @@ static void release_model(void *model) { tfrt_model_release(model); }
 static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
 
 tfrt_runtime *test_runtime(int32_t worker_count) {
+  return test_runtime_with_fallback(worker_count, "off");
+}
+
+tfrt_runtime *test_runtime_with_fallback(int32_t worker_count, const char *fallback) {
   tfrt_runtime_options options = {
       sizeof options,       .user_data = test_memory(), .worker_count = worker_count,
-      .allocate = allocate, .deallocate = deallocate,   .fallback = "off"};
+      .allocate = allocate, .deallocate = deallocate,   .fallback = fallback};
   tfrt_runtime *runtime;
   ASSERT_OK(tfrt_runtime_create(&options, &runtime));
   test_defer(release_runtime, runtime);

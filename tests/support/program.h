@@ -10,6 +10,7 @@ int32_t test_worker_setting(int index);
 
 /* A runtime that allocates from test_memory, so that its leaks fail the test. */
 tfrt_runtime *test_runtime(int32_t worker_count);
+tfrt_runtime *test_runtime_with_fallback(int32_t worker_count, const char *fallback);
 
 tfrt_status test_try_program(tfrt_runtime *runtime, const char *mlir, tfrt_model **out_model);
 tfrt_model *test_program(tfrt_runtime *runtime, const char *mlir);

@@ -82,8 +82,8 @@ static tfrt_status prepare(tfrt_fallback_kernel *kernel, const tfrt_op *op, tfrt
   TFRT_TRY(tfrt_guard_op(kernel->environment, def->name, op->attrs, &kernel->files));
   kernel->name = def->name;
   kernel->returns_first_input = def->output_count < checked.def->output_count;
-  /* XLA's computations are stateful only so that they are never pruned. */
   kernel->may_wait = def->is_stateful;
+  /* XLA's computations are stateful only so that they are never pruned. */
   kernel->may_keep_inputs = def->is_stateful && !tfrt_starts_with(def->name, "Xla");
   kernel->writes_first_input =
       tfrt_starts_with(def->name, "Inplace") || strcmp(def->name, "_ParallelConcatUpdate") == 0;

@@ -249,5 +249,7 @@ tfrt_status tfrt_op_export_number(const tfrt_op *op, int64_t *out_number) {
   const tfrt_attr *code = tfrt_op_attr(op, CODE_ATTR, TFRT_ATTR_INT);
   *out_number = number ? number->integer : 0;
   if (!code) return NULL;
-  return tfrt_status_create((tfrt_code)code->integer, "%s", tfrt_op_text(op, ERROR_ATTR, ""));
+  bool is_error = code->integer > TFRT_OK && code->integer <= TFRT_DATA_LOSS;
+  return tfrt_status_create(is_error ? (tfrt_code)code->integer : TFRT_UNKNOWN, "%s",
+                            tfrt_op_text(op, ERROR_ATTR, ""));
 }
