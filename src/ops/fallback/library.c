@@ -23,7 +23,8 @@ static tfrt_status open_by_name(const char *name, void **out_library) {
    * Binding deeply also hides the host's malloc from it, so that is only for this case. */
   int binding = dlsym(RTLD_DEFAULT, STAND_IN_MARKER) ? RTLD_DEEPBIND : 0;
   *out_library = dlopen(name, RTLD_NOW | RTLD_LOCAL | binding);
-  if (!*out_library) return tfrt_invalid("'%s' is not libtensorflow: %s", name, dlerror());
+  if (!*out_library)
+    return tfrt_invalid("'%s' cannot be loaded as libtensorflow: %s", name, dlerror());
   if (dlsym(*out_library, STAND_IN_MARKER)) {
     dlclose(*out_library);
     *out_library = NULL;

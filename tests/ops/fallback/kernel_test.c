@@ -139,6 +139,43 @@ START_TEST(native_ops_rearrange_variants_that_only_tensorflow_can_read) {
 }
 END_TEST
 
+/* Fails the allocation with that number, once. */
+static atomic_long allocations_left;
+
+static void *allocate_or_fail(void *memory, size_t size) {
+  return allocations_left-- == 0 ? NULL : tfrt_allocate(memory, 1, size);
+}
+
+static void deallocate(void *memory, void *pointer, size_t size) {
+  (void)memory;
+  (void)size;
+  tfrt_free(pointer);
+}
+
+START_TEST(any_allocation_in_a_crossing_may_fail) {
+  allocations_left = -1;
+  tfrt_runtime_options options = {sizeof options,           test_memory(),
+                                  TFRT_NO_WORKERS,          .allocate = allocate_or_fail,
+                                  .deallocate = deallocate, .fallback = library_path()};
+  tfrt_runtime *runtime;
+  ASSERT_OK(tfrt_runtime_create(&options, &runtime));
+  const tfrt_signature *lists = test_signature(test_program(runtime, LISTS), "main");
+  tfrt_runtime_release(runtime);
+  tfrt_tensor *inputs[] = {I32(DIMS(1), 2), I32(SCALAR, 3), I32(SCALAR, 1), F32(DIMS(2), 4, 5)};
+  long failures = 0;
+  for (long allowed = 0; allowed == 0 || allocations_left < 0; allowed++) {
+    allocations_left = allowed;
+    tfrt_tensor **outputs;
+    tfrt_status status = test_try_call(&(test_call){lists, inputs, 4}, &outputs);
+    failures += status != NULL;
+    if (status) ASSERT_FAILS(status, TFRT_RESOURCE_EXHAUSTED, "");
+    if (!status) ASSERT_TENSOR(outputs[1], F32(DIMS(3, 2), 0, 0, 4, 5, 0, 0));
+  }
+  allocations_left = -1;
+  ck_assert_int_gt(failures, 20);
+}
+END_TEST
+
 START_TEST(tensorflow_runs_the_functions_in_attributes) {
   tfrt_tensor *sum =
       CALL(main_of(DATASET), INPUTS(F32(DIMS(3), 3, 20, 1), F32(SCALAR, 1), F32(SCALAR, 0.5)))[0];
@@ -194,6 +231,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, an_op_that_works_in_place_gets_a_copy);
   tcase_add_test(tests, lists_and_optionals_cross_both_ways);
   tcase_add_test(tests, native_ops_rearrange_variants_that_only_tensorflow_can_read);
+  tcase_add_test(tests, any_allocation_in_a_crossing_may_fail);
   tcase_add_test(tests, tensorflow_runs_the_functions_in_attributes);
   tcase_add_test(tests, a_saved_model_calls_its_xla_module);
   tcase_add_test(tests, a_custom_op_needs_its_library_whose_definitions_serve_the_importer);

@@ -35,7 +35,7 @@ START_TEST(a_wrong_library_is_named_and_the_runtime_stays_usable) {
   } cases[] = {
       {"/no/such/libtensorflow.so", "'/no/such/libtensorflow.so': No such file"},
       {test_folder(), "is no regular file"},
-      {test_write_file("text.so", "hello", 5), "text.so' is not libtensorflow"},
+      {test_write_file("text.so", "hello", 5), "text.so' cannot be loaded as libtensorflow"},
       {TEST_LIBRARIES "/../libtfrt_fallback.so", "it has no TF_Version"},
       {OLD_LIBRARY, "of TensorFlow 1.4.0, lacks the function TF_NewStatus"},
       {STAND_IN, "stand-in for libtensorflow, not the real one"},
