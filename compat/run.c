@@ -6,8 +6,11 @@
 static tfrt_status adopt_all(tfrt_tensor *const *results, size_t count, TF_Tensor **outputs) {
   tfrt_status status = NULL;
   for (size_t i = 0; i < count; i++) {
-    if (!status) status = compat_tensor_adopt(results[i], &outputs[i]);
-    tfrt_tensor_release(results[i]);
+    if (status) {
+      tfrt_tensor_release(results[i]);
+    } else {
+      status = compat_tensor_adopt(results[i], &outputs[i]);
+    }
   }
   for (size_t i = 0; status && i < count; i++) {
     TF_DeleteTensor(outputs[i]);
@@ -35,7 +38,7 @@ tfrt_status compat_run(tfrt_runtime *runtime, const tfrt_signature *signature, i
                                 results, output_count);
   }
   if (!status) status = adopt_all(results, output_count, outputs);
-  for (size_t i = 0; i < lent; i++) tfrt_tensor_release(values[i]);
+  for (size_t i = 0; i < lent; i++) compat_tensor_take_back(inputs[i], values[i]);
   if (values != few) free(values);
   return status;
 }

@@ -33,7 +33,7 @@ static void release_storage(compat_storage *storage) {
   if (!storage || atomic_fetch_sub_explicit(&storage->references, 1, memory_order_acq_rel) != 1)
     return;
   if (storage->deallocate) storage->deallocate(storage->data, storage->size, storage->argument);
-  tfrt_tensor_release(storage->value);
+
   free(storage);
 }
 
@@ -42,7 +42,7 @@ static void *allocate_aligned(size_t size) {
   return posix_memalign(&data, ALIGNMENT, size ? size : 1) ? NULL : data;
 }
 
-/* Tensors. One without storage is made first. */
+/* Tensors. One without elements is made first. */
 
 static tfrt_status create(tfrt_dtype dtype, const int64_t *dims, int rank, TF_Tensor **out_tensor) {
   *out_tensor = NULL;
@@ -55,7 +55,8 @@ static tfrt_status create(tfrt_dtype dtype, const int64_t *dims, int rank, TF_Te
   }
   TF_Tensor *tensor = *out_tensor = malloc(sizeof *tensor);
   if (!tensor) return compat_out_of_memory();
-  *tensor = (TF_Tensor){NULL, dtype, rank, (size_t)count, tensor->few_dims};
+  *tensor =
+      (TF_Tensor){.dtype = dtype, .rank = rank, .count = (size_t)count, .dims = tensor->few_dims};
   if ((size_t)rank * sizeof *dims > sizeof tensor->few_dims) TRY(NEW(tensor->dims, rank));
   for (int i = 0; i < rank; i++) tensor->dims[i] = dims[i];
   return NULL;
@@ -68,12 +69,16 @@ static tfrt_status add_storage(TF_Tensor *tensor) {
   return NULL;
 }
 
-static void share_storage(TF_Tensor *tensor, compat_storage *storage) {
-  atomic_fetch_add_explicit(&storage->references, 1, memory_order_relaxed);
-  tensor->storage = storage;
+static void share_elements(TF_Tensor *tensor, const TF_Tensor *from) {
+  if (from->storage) atomic_fetch_add_explicit(&from->storage->references, 1, memory_order_relaxed);
+  tensor->data = from->data;
+  tensor->storage = from->storage;
+  tensor->value = from->value ? tfrt_tensor_retain(from->value) : NULL;
 }
 
 static void deinit(TF_Tensor *tensor) {
+  if (tensor->wrapper) tfrt_tensor_release(tensor->wrapper);
+  tfrt_tensor_release(tensor->value);
   release_storage(tensor->storage);
   if (tensor->dims != tensor->few_dims) free(tensor->dims);
 }
@@ -116,6 +121,7 @@ static tfrt_status take_elements(TF_Tensor *tensor, void *data, size_t size,
     deallocate = free_block;
   }
   *tensor->storage = (compat_storage){1, data, size, deallocate, argument};
+  tensor->data = data;
   return NULL;
 }
 
@@ -141,7 +147,7 @@ tfrt_status compat_tensor_share(const TF_Tensor *tensor, TF_Tensor **out_tensor)
   *out_tensor = NULL;
   REQUIRE(tensor, "the tensor is NULL");
   tfrt_status status = create(tensor->dtype, tensor->dims, tensor->rank, out_tensor);
-  if (!status) share_storage(*out_tensor, tensor->storage);
+  if (!status) share_elements(*out_tensor, tensor);
   return delete_on_failure(status, out_tensor);
 }
 
@@ -160,14 +166,14 @@ void TF_TensorBitcastFrom(const TF_Tensor *from, tfrt_dtype dtype, TF_Tensor *to
   tfrt_status error = create(dtype, dims, rank, &cast);
   if (!error) error = check_bitcast(from, cast);
   if (!compat_report(status, delete_on_failure(error, &cast))) return;
-  share_storage(cast, from->storage);
+  share_elements(cast, from);
   replace(to, cast);
 }
 
 TF_Tensor *TF_TensorMaybeMove(TF_Tensor *tensor) {
   const compat_storage *storage = tensor->storage;
-  return storage->deallocate == free_block && atomic_load(&storage->references) == 1 ? tensor
-                                                                                     : NULL;
+  bool is_alone = storage && storage->deallocate == free_block && storage->references == 1;
+  return is_alone ? tensor : NULL;
 }
 
 tfrt_dtype TF_TensorType(const TF_Tensor *tensor) { return tensor->dtype; }
@@ -176,21 +182,21 @@ int64_t TF_TensorElementCount(const TF_Tensor *tensor) { return (int64_t)tensor-
 size_t TF_TensorByteSize(const TF_Tensor *tensor) {
   return tensor->count * element_size(tensor->dtype);
 }
-void *TF_TensorData(const TF_Tensor *tensor) { return tensor->storage->data; }
+void *TF_TensorData(const TF_Tensor *tensor) { return tensor->data; }
 
 int64_t TF_Dim(const TF_Tensor *tensor, int axis) {
   return axis >= 0 && axis < tensor->rank ? tensor->dims[axis] : -1;
 }
 
 bool TF_TensorIsAligned(const TF_Tensor *tensor) {
-  return (uintptr_t)tensor->storage->data % ALIGNMENT == 0;
+  return (uintptr_t)tensor->data % ALIGNMENT == 0;
 }
 
 /* To and from the library's tensors */
 
 static tfrt_status copy_strings_in(tfrt_runtime *runtime, const TF_Tensor *tensor,
                                    tfrt_tensor **out_value) {
-  const TF_TString *elements = tensor->storage->data;
+  const TF_TString *elements = tensor->data;
   const char **strings = NULL;
   size_t *sizes = NULL;
   tfrt_status status = NEW(strings, tensor->count);
@@ -208,22 +214,40 @@ static tfrt_status copy_strings_in(tfrt_runtime *runtime, const TF_Tensor *tenso
   return status;
 }
 
-tfrt_status compat_tensor_lend(tfrt_runtime *runtime, const TF_Tensor *tensor,
-                               tfrt_tensor **out_value) {
+tfrt_status compat_tensor_lend(tfrt_runtime *runtime, TF_Tensor *tensor, tfrt_tensor **out_value) {
   *out_value = NULL;
   REQUIRE(tensor, "the tensor is NULL");
-  if (tensor->dtype == TFRT_STRING) return copy_strings_in(runtime, tensor, out_value);
-  if (tensor->dtype == TFRT_RESOURCE || tensor->dtype == TFRT_VARIANT) {
-    *out_value = tfrt_tensor_retain(tensor->storage->value);
+  tfrt_tensor *wrapper = tensor->wrapper;
+  if (wrapper && tensor->borrower == runtime) {
+    *out_value = wrapper;
     return NULL;
   }
-  return tfrt_tensor_wrap(runtime, tensor->dtype, tensor->dims, (size_t)tensor->rank,
-                          tensor->storage->data, TF_TensorByteSize(tensor), NULL, NULL, out_value);
+  if (tensor->dtype == TFRT_STRING) return copy_strings_in(runtime, tensor, out_value);
+  if (tensor->dtype == TFRT_RESOURCE || tensor->dtype == TFRT_VARIANT) {
+    *out_value = tfrt_tensor_retain(tensor->value);
+    return NULL;
+  }
+  TRY(tfrt_tensor_wrap(runtime, tensor->dtype, tensor->dims, (size_t)tensor->rank, tensor->data,
+                       TF_TensorByteSize(tensor), NULL, NULL, out_value));
+  /* Wrapping checks a bool's bytes, which may be others next time. */
+  tfrt_runtime *none = NULL;
+  if (tensor->dtype != TFRT_BOOL &&
+      atomic_compare_exchange_strong(&tensor->borrower, &none, runtime)) {
+    /* Release, with the load above: else another thread could see the wrapper half made. */
+    atomic_store_explicit(&tensor->wrapper, *out_value, memory_order_release);
+  }
+  return NULL;
+}
+
+void compat_tensor_take_back(const TF_Tensor *tensor, tfrt_tensor *value) {
+  if (value && value != tensor->wrapper) tfrt_tensor_release(value);
 }
 
 static tfrt_status copy_strings_out(const tfrt_tensor *value, TF_Tensor *tensor) {
   TF_TString *elements;
+  TRY(add_storage(tensor));
   TRY(NEW(elements, tensor->count));
+  tensor->data = elements;
   *tensor->storage = (compat_storage){1, elements, TF_TensorByteSize(tensor), free_strings};
   for (size_t i = 0, size; i < tensor->count; i++) {
     const char *data = tfrt_tensor_string(value, i, &size);
@@ -233,19 +257,18 @@ static tfrt_status copy_strings_out(const tfrt_tensor *value, TF_Tensor *tensor)
   return NULL;
 }
 
-static tfrt_status adopt(tfrt_tensor *value, TF_Tensor **out_tensor) {
-  TRY(create(tfrt_tensor_dtype(value), tfrt_tensor_dims(value), (int)tfrt_tensor_rank(value),
-             out_tensor));
-  TF_Tensor *tensor = *out_tensor;
-  TRY(add_storage(tensor));
-  if (tensor->dtype == TFRT_STRING) return copy_strings_out(value, tensor);
-  tensor->storage->data = (void *)tfrt_tensor_data(value);
-  tensor->storage->value = tfrt_tensor_retain(value);
-  return NULL;
-}
-
-tfrt_status compat_tensor_adopt(tfrt_tensor *value, TF_Tensor **out_tensor) {
-  return delete_on_failure(adopt(value, out_tensor), out_tensor);
+tfrt_status compat_tensor_adopt(tfrt_tensor *moved, TF_Tensor **out_tensor) {
+  tfrt_dtype dtype = tfrt_tensor_dtype(moved);
+  tfrt_status status =
+      create(dtype, tfrt_tensor_dims(moved), (int)tfrt_tensor_rank(moved), out_tensor);
+  if (!status && dtype != TFRT_STRING) {
+    (*out_tensor)->data = (void *)tfrt_tensor_data(moved);
+    (*out_tensor)->value = moved;
+    return NULL;
+  }
+  if (!status) status = copy_strings_out(moved, *out_tensor);
+  tfrt_tensor_release(moved);
+  return delete_on_failure(status, out_tensor);
 }
 
 static tfrt_status parse_into(const TF_Buffer *proto, TF_Tensor *to) {
@@ -254,10 +277,9 @@ static tfrt_status parse_into(const TF_Buffer *proto, TF_Tensor *to) {
   TF_Tensor *parsed;
   TRY(compat_threadless_runtime(&runtime));
   TRY(tfrt_tensor_from_proto(runtime, proto->data, proto->length, &value));
-  tfrt_status status = compat_tensor_adopt(value, &parsed);
-  tfrt_tensor_release(value);
-  if (!status) replace(to, parsed);
-  return status;
+  TRY(compat_tensor_adopt(value, &parsed));
+  replace(to, parsed);
+  return NULL;
 }
 
 void TF_TensorFromProto(const TF_Buffer *proto, TF_Tensor *to, TF_Status *status) {

@@ -56,6 +56,24 @@ START_TEST(a_saved_model_answers_at_any_thread_count) {
 }
 END_TEST
 
+START_TEST(one_tensor_feeds_sessions_of_any_pool_also_after_a_reshape) {
+  TF_SessionOptions *options = TF_NewSessionOptions();
+  TF_SetConfig(options, "\x10\x01", 2, NULL);
+  const char *folder = TEST_DATA "/half_plus_two";
+  client clients[] = {load(folder), try_load(folder, 1, options, NULL)};
+  TF_DeleteSessionOptions(options);
+  TF_Tensor *x = FLOATS(SHAPE(2), 2, 4);
+  for (int i = 0; i < 2; i++) {
+    assert_same(fetch(clients[i], "StatefulPartitionedCall", "serving_default_x", x),
+                FLOATS(SHAPE(2), 3, 4));
+  }
+  TF_TensorBitcastFrom(x, TFRT_FLOAT32, x, SHAPE(2, 1), NULL);
+  TF_Tensor *y = fetch(clients[0], "StatefulPartitionedCall", "serving_default_x", x);
+  assert_same(fetch(clients[1], "StatefulPartitionedCall", "serving_default_x", y),
+              FLOATS(SHAPE(2, 1), 3.5F, 4));
+}
+END_TEST
+
 START_TEST(strings_go_in_and_come_out) {
   client self = load(TEST_DATA "/vocabulary");
   TF_Tensor *words = WORDS("blue", "a word that is too long to be small", "", "red");
@@ -256,6 +274,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_saved_model_answers_at_any_thread_count, 0, 3);
+  tcase_add_test(tests, one_tensor_feeds_sessions_of_any_pool_also_after_a_reshape);
   tcase_add_test(tests, strings_go_in_and_come_out);
   tcase_add_loop_test(tests, the_tags_choose_the_meta_graph_that_is_handed_back, 0, 2);
   tcase_add_test(tests, a_model_in_text_hands_back_its_signatures_in_binary);
