@@ -24,7 +24,9 @@ set_target_properties(tfrt_compat PROPERTIES
 file(CREATE_LINK libtensorflow.so.2 ${here}/libtensorflow_framework.so SYMBOLIC)
 configure_file(tensorflow.pc pkgconfig/tensorflow.pc COPYONLY)
 
-set(destination ${CMAKE_INSTALL_LIBDIR}/tfrt_fallback/compat)
-install(TARGETS tfrt_compat LIBRARY DESTINATION ${destination})
-install(FILES ${here}/libtensorflow_framework.so DESTINATION ${destination})
-install(FILES tensorflow.pc DESTINATION ${destination}/pkgconfig)
+if(TFRT_INSTALL)
+  set(destination ${CMAKE_INSTALL_LIBDIR}/tfrt_fallback/compat)
+  install(TARGETS tfrt_compat LIBRARY DESTINATION ${destination})
+  install(FILES ${here}/libtensorflow_framework.so DESTINATION ${destination})
+  install(FILES tensorflow.pc DESTINATION ${destination}/pkgconfig)
+endif()

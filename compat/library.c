@@ -8,10 +8,7 @@ struct TF_Library {
 
 TF_Library *TF_LoadLibrary(const char *path, TF_Status *status) {
   static const TF_Library loaded;
-  tfrt_runtime *runtime;
-  tfrt_status error = compat_threadless_runtime(&runtime);
-  if (!error) error = tfrt_runtime_load_op_library(runtime, path);
-  return compat_report(status, error) ? (TF_Library *)&loaded : NULL;
+  return compat_report(status, compat_load_op_library(path)) ? (TF_Library *)&loaded : NULL;
 }
 
 /* Empty: the list serves to build graphs. */

@@ -16,5 +16,8 @@ tfrt_status compat_runtime(const TF_SessionOptions *options, tfrt_runtime **out_
 /* One without workers, for what runs no model. */
 tfrt_status compat_threadless_runtime(tfrt_runtime **out_runtime);
 
+/* For every runtime, also those that come later. */
+tfrt_status compat_load_op_library(const char *path);
+
 /* Replaces `*timeout_ns` if those RunOptions, which may be NULL, have a timeout. */
 tfrt_status compat_read_timeout(const TF_Buffer *run_options, int64_t *timeout_ns);

@@ -1,6 +1,7 @@
 /* Describing the nodes of a model's graph to the host. */
 #include "api/model.h"
 #include "import/graph/importer.h"
+#include "ops/fallback/fallback.h"
 #include "tfrt_fallback/graph.h"
 
 typedef struct {
@@ -63,6 +64,7 @@ static tfrt_status describe(tfrt_model *model, tfrt_module *scratch, tfrt_source
                             output_list **out_list) {
   tfrt_importer importer = {model->imported.graph, scratch, &scratch->arena};
   tfrt_node_meaning meaning;
+  TFRT_TRY(tfrt_fallback_define_ops(model->runtime->fallback, scratch));
   TFRT_TRY(tfrt_interpret_node(&importer, NULL, node, &meaning));
   if (!meaning.def) return tfrt_status_create(TFRT_NOT_FOUND, "the op is unknown");
   TFRT_TRY(apply_recorded_shapes(&scratch->arena, node->proto, &meaning));
