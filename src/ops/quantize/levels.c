@@ -61,7 +61,7 @@ tfrt_status tfrt_channels_init(tfrt_channels *channels, tfrt_context *context, i
   channels->run = tfrt_dims_product(input->dims, (int)axis + 1, input->rank);
   for (size_t i = 1; i <= 2 && has_numbers; i++) {
     const tfrt_tensor *numbers = tfrt_input(context, i);
-    TFRT_REQUIRE(numbers->count == channels->count && numbers->rank <= 1,
+    TFRT_REQUIRE(numbers->count == channels->count && (axis < 0 || numbers->rank <= 1),
                  "input %zu must have shape %s, but has shape %s", i,
                  tfrt_dims_format(axis >= 0, &channels->count).text, TFRT_SHAPE_TEXT(numbers));
   }

@@ -47,6 +47,10 @@ START_TEST(breaks_ties_as_each_op_says) {
   ASSERT_TENSOR(RUN("QuantizeV2", INPUTS(TIES, min, max),
                     ATTRS(DTYPE_ATTR("T", TFRT_QINT8), STRING_ATTR("mode", "SCALED"))),
                 QINT8S(DIMS(7), -3, -2, -1, 1, 2, 3, 127));
+  /* A range for the whole tensor may have any rank. */
+  ASSERT_TENSOR(RUN("QuantizeV2", INPUTS(TIES, F32(DIMS(1, 1), -128), F32(DIMS(1, 1), 127)),
+                    ATTRS(DTYPE_ATTR("T", TFRT_QINT8), STRING_ATTR("mode", "SCALED"))),
+                QINT8S(DIMS(7), -3, -2, -1, 1, 2, 3, 127));
 }
 END_TEST
 
