@@ -60,7 +60,7 @@ tfrt_status tfrt_graph_extract(tfrt_graph *graph, const tfrt_subgraph *subgraph,
 /* A node of the main graph, for listings. */
 typedef struct {
   const char *name, *op;
-  bool is_consumed; /* Some node has it for an input. */
+  bool is_consumed; /* Some node has it for an input, or it is within a TF1 loop or branch. */
 } tfrt_graph_node;
 
 size_t tfrt_graph_node_count(const tfrt_graph *graph);

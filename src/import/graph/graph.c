@@ -58,6 +58,36 @@ static tfrt_status file_under_op_name(tfrt_graph *graph, tfrt_map *map, Protobuf
   return tfrt_map_put(map, &graph->arena, tfrt_bytes_of(op->name), value);
 }
 
+/* A loop passes Enter, Merge, Switch and Exit, and a branch Switch and Merge. Each sums to 0. */
+static int nesting_step(const tfrt_source_node *node) {
+  const char *op = node->proto->op;
+  if (tfrt_starts_with(op, "Ref")) op += strlen("Ref");
+  if (strcmp(op, "Enter") == 0) return 2;
+  if (strcmp(op, "Exit") == 0) return -2;
+  return (strcmp(op, "Switch") == 0) - (strcmp(op, "Merge") == 0);
+}
+
+static tfrt_source_node *first_input(const tfrt_source_nodes *nodes, const tfrt_source_node *node) {
+  if (!node->proto->n_input) return NULL;
+  return tfrt_map_get(&nodes->by_name, tfrt_split_tensor_name(node->proto->input[0], &(size_t){0}));
+}
+
+/* Sums the steps along first inputs, for this node and those on the way. */
+static void find_nesting(const tfrt_source_nodes *nodes, tfrt_source_node *node) {
+  int64_t nesting = 0;
+  size_t length = 0;
+  tfrt_source_node *earlier = node;
+  for (; earlier && !earlier->has_nesting; earlier = first_input(nodes, earlier), length++) {
+    earlier->has_nesting = true;
+    nesting += nesting_step(earlier);
+  }
+  if (earlier) nesting += earlier->nesting;
+  for (; length; length--, node = first_input(nodes, node)) {
+    node->nesting = nesting;
+    nesting -= nesting_step(node);
+  }
+}
+
 tfrt_status tfrt_graph_index(tfrt_graph *graph, const Tfrt__GraphDef *proto) {
   if (!proto) return NULL;
   TFRT_TRY(check_version(proto->versions));
@@ -68,6 +98,12 @@ tfrt_status tfrt_graph_index(tfrt_graph *graph, const Tfrt__GraphDef *proto) {
       tfrt_source_node *input = tfrt_map_get(&graph->nodes.by_name, name);
       if (input) input->is_consumed = true;
     }
+  }
+  for (size_t i = 0; i < proto->n_node; i++) {
+    /* What ends within a loop or a branch is no result of the graph. */
+    tfrt_source_node *node = &graph->nodes.items[i];
+    if (!node->is_consumed) find_nesting(&graph->nodes, node);
+    node->is_consumed |= node->nesting > 0;
   }
   for (size_t i = 0; proto->library && i < proto->library->n_function; i++) {
     tfrt_source_function *function;

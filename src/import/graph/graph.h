@@ -7,7 +7,8 @@
 typedef struct {
   Tfrt__NodeDef *proto;
   tfrt_dict attrs; /* Once converted; all cuts share them, and so their constants. */
-  bool is_converted, is_consumed;
+  bool is_converted, is_consumed, has_nesting;
+  int64_t nesting; /* Above 0 within a loop or a branch of TF1. */
 } tfrt_source_node;
 
 typedef struct {
