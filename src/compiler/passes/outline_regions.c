@@ -219,6 +219,59 @@ static tfrt_status outline_repeat(tfrt_builder *builder, tfrt_op *op) {
   return NULL;
 }
 
+static tfrt_value *is_less(tfrt_builder *builder, tfrt_value *a, tfrt_value *b) {
+  return tfrt_build(builder, "tf.Less", TFRT_BOOL, TFRT_VALUES(a, b), TFRT_NO_ATTRS);
+}
+
+/* In int64, as the sum may not fit. A block has at least one item. */
+static tfrt_value *end_of_block(tfrt_builder *builder, tfrt_values range) {
+  tfrt_value *wide[3];
+  for (size_t i = 0; i < 3; i++)
+    wide[i] = tfrt_build_cast(builder, tfrt_value_at(builder, range, i), TFRT_INT64);
+  tfrt_value *one = tfrt_build_scalar(builder, tfrt_int_attr(1));
+  tfrt_value *size = tfrt_build_alike(builder, "tf.Maximum", TFRT_VALUES(wide[2], one));
+  tfrt_value *end = tfrt_build_alike(builder, "tf.AddV2", TFRT_VALUES(wide[0], size));
+  return tfrt_build_cast(
+      builder, tfrt_build_alike(builder, "tf.Minimum", TFRT_VALUES(end, wide[1])), TFRT_INT32);
+}
+
+/* `state` is a start, an end, a block's size and further arguments. The blocks give only their
+ * effects, which keep their order, so they run one after another. */
+static void loop_over_blocks(tfrt_builder *builder, tfrt_op *op, const tfrt_op *callee,
+                             tfrt_values state) {
+  tfrt_op *step = tfrt_build_function(builder, "block", state);
+  tfrt_values arguments = tfrt_build_enter(builder, step);
+  tfrt_value *end = end_of_block(builder, arguments);
+  tfrt_build_call(builder, callee,
+                  join(builder, TFRT_VALUES(tfrt_value_at(builder, arguments, 0), end),
+                       tfrt_values_slice(arguments, 3, SIZE_MAX)));
+  tfrt_value *again = is_less(builder, end, tfrt_value_at(builder, arguments, 1));
+  tfrt_values next = join(builder, TFRT_VALUES(end), tfrt_values_slice(arguments, 1, SIZE_MAX));
+  tfrt_build_leave(builder, join(builder, next, TFRT_VALUES(again)), op);
+  tfrt_value *any = is_less(builder, tfrt_op_operand(op, 0), tfrt_op_operand(op, 1));
+  tfrt_build_op(builder, "tfrt.while", join(builder, TFRT_VALUES(any), state), state,
+                TFRT_ATTRS({"body_fn", tfrt_function_attr(step)}));
+  tfrt_build_replace(builder, op, TFRT_NO_VALUES);
+}
+
+static tfrt_status outline_parallel_for(tfrt_builder *builder, tfrt_op *op) {
+  TFRT_REQUIRE(op->region_count == 1, "the op must have one region");
+  TFRT_TRY(check_region(op->regions, op->operand_count - 1));
+  tfrt_values captures = find_captures(builder, op);
+  tfrt_op *body = outline(builder, op->regions, "body", captures);
+  loop_over_blocks(builder, op, body, join(builder, tfrt_operands_of(builder, op), captures));
+  return NULL;
+}
+
+static tfrt_status raise_parallel_call(tfrt_builder *builder, tfrt_op *op) {
+  TFRT_TRY(tfrt_check_arity(op, TFRT_AT_LEAST(3), 0));
+  const tfrt_op *callee = tfrt_op_callee(builder->module, op, "callee");
+  TFRT_REQUIRE(callee && tfrt_function_body(callee)->last, "the function '%s' is not defined",
+               tfrt_op_text(op, "callee", ""));
+  loop_over_blocks(builder, op, callee, tfrt_operands_of(builder, op));
+  return NULL;
+}
+
 static const tfrt_raise_rule rules[] = {
     {"tf.IfRegion", outline_if, 1, TFRT_ANY},
     {"tf.CaseRegion", outline_case, 1, TFRT_ANY},
@@ -228,10 +281,12 @@ static const tfrt_raise_rule rules[] = {
     {"stablehlo.if", outline_if, 1, TFRT_ANY},
     {"tfrt.if", outline_if, TFRT_SOME, TFRT_ANY},
     {"tfrt.repeat.i32", outline_repeat, TFRT_SOME, TFRT_ANY},
+    {"tfrt.parallel_for.i32", outline_parallel_for, TFRT_AT_LEAST(3), 0},
     {0},
 };
 
 static tfrt_status outline_op(tfrt_builder *builder, tfrt_op *op) {
+  if (tfrt_op_is(op, "tfrt.parallel_call.i32")) return raise_parallel_call(builder, op);
   return op->region_count ? tfrt_raise_by_rule(builder, op, tfrt_raise_rule_find(rules, op->name))
                           : NULL;
 }
