@@ -10,3 +10,7 @@ target_link_libraries(executor_bench PRIVATE
 add_executable(fallback_bench fallback/main.c)
 target_link_libraries(fallback_bench PRIVATE
   tfrt_fallback_static tfrt_internal tfrt_fallback::jemalloc)
+
+add_executable(map_fn_bench map_fn.c)
+target_compile_definitions(map_fn_bench PRIVATE MAP_FN_MODEL="${CMAKE_CURRENT_SOURCE_DIR}/map_fn.mlir")
+target_link_libraries(map_fn_bench PRIVATE tfrt_fallback_static tfrt_internal tfrt_fallback::jemalloc)

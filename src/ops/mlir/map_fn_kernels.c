@@ -138,6 +138,11 @@ static tfrt_status open_lanes(const map_fn *op, tfrt_context *context) {
                "the number of iterations must be a scalar int32, but is %s %s",
                tfrt_dtype_name(count->dtype), TFRT_SHAPE_TEXT(count));
   int32_t iterations = TFRT_MAX(*(const int32_t *)count->data, 0);
+  if (!iterations) {
+    for (size_t i = 0; i < op->list_count; i++) tfrt_output_forward(context, i, 1 + i);
+    tfrt_kernel_finish(context, NULL);
+    return NULL;
+  }
   size_t lane_count = TFRT_MIN((size_t)iterations, LANES_PER_THREAD * tfrt_kernel_width(context));
   size_t argument_count = tfrt_callable_argument_count(op->body);
   size_t tensor_count = op->list_count + lane_count * argument_count;
