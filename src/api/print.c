@@ -8,6 +8,7 @@
 #include "import/mlir/parser.h"
 #include "import/mlir/printer.h"
 #include "ir/op_def.h"
+#include "ops/fallback/fallback.h"
 
 static const char separator[] = "// -----";
 
@@ -65,6 +66,17 @@ static tfrt_status loosen_entry_points(tfrt_module *module, bool keeps_shapes) {
   return NULL;
 }
 
+/* Whoever loads the text chooses anew who runs each op. */
+static tfrt_status withdraw_claims(tfrt_module *module) {
+  TFRT_FOR_EACH_NESTED_OP (op, &module->body) {
+    if (!tfrt_op_is_hosts(op) && !tfrt_starts_with(op->name, TFRT_FALLBACK_DIALECT)) continue;
+    const char *name = strchr(op->name, '.') + 1;
+    if (!strchr(name, '.')) name = tfrt_arena_format(&module->arena, "tf.%s", name);
+    TFRT_TRY(name ? tfrt_op_rename(module, op, name) : tfrt_out_of_memory());
+  }
+  return NULL;
+}
+
 static tfrt_status compile(tfrt_model *model, const char *dialect) {
   tfrt_module *module = model->imported.module;
   TFRT_TRY(tfrt_model_initialize(model));
@@ -75,6 +87,7 @@ static tfrt_status compile(tfrt_model *model, const char *dialect) {
   bool is_lowered = strcmp(dialect, "tf") != 0;
   if (is_lowered) TFRT_TRY(tfrt_run_stage(&compilation, TFRT_LOWER));
   TFRT_TRY(run_passes(&compilation, "hoist,name-entry-points"));
+  TFRT_TRY(withdraw_claims(module));
   if (!is_lowered) return NULL;
   return strcmp(dialect, "tfrt") == 0 ? tfrt_emit_tfrt(&compilation) : tfrt_emit_mlrt(&compilation);
 }

@@ -86,6 +86,27 @@ static void mark_loop_bodies(const tfrt_module *module) {
   }
 }
 
+static bool states_dtype(const tfrt_value *value) {
+  TFRT_FOR_EACH_USE (use, value) {
+    if (use->user->def && !tfrt_op_control(use->user).kind) return true;
+  }
+  return false;
+}
+
+/* A lowered tensor's type has no dtype, so an input keeps its own only through a kernel's
+ * attributes. */
+static void state_input_dtypes(tfrt_builder *builder) {
+  TFRT_FOR_EACH_FUNCTION (function, builder->module) {
+    if (!tfrt_dict_find(function->attrs, "tf_saved_model.exported_names")) continue;
+    const tfrt_block *body = tfrt_function_body(function);
+    builder->anchor = body->first;
+    for (size_t i = 0; i < body->argument_count; i++) {
+      if (body->arguments[i]->type.dtype && !states_dtype(body->arguments[i]))
+        tfrt_build_alike(builder, "tf.Identity", TFRT_VALUES(body->arguments[i]));
+    }
+  }
+}
+
 static tfrt_status start_lowered(tfrt_builder *builder, const tfrt_op *function,
                                  tfrt_op **out_lowered) {
   TFRT_TRY(tfrt_op_create(builder->module,
@@ -101,6 +122,7 @@ static tfrt_status emit_functions(tfrt_emitter *emitter, tfrt_emit_fn *emit) {
   tfrt_builder *builder = &emitter->builder;
   tfrt_op *init, **lowered;
   TFRT_TRY(gather_initializers(builder, &init));
+  state_input_dtypes(builder);
   TFRT_TRY(tfrt_effects_analyze(emitter->compilation, &emitter->graph));
   tfrt_costs_analyze(&emitter->graph);
   mark_loop_bodies(builder->module);

@@ -114,9 +114,32 @@ static tfrt_values lower_control(const lowering *self, const tfrt_op *op,
   return results;
 }
 
+/* The type of a function's argument. Those of a map_fn's body are told by their one use. */
+static tfrt_type argument_type(const lowering *self, const tfrt_value *argument) {
+  const tfrt_op *user = tfrt_value_only_user(argument);
+  if (tfrt_op_is(user, "mlrt.await") && user->result_count == 1)
+    return tfrt_mlir_type(TFRT_FUTURE_TYPE);
+  if (tfrt_op_is(user, "mlrt.promise") && user->operand_count == 2 &&
+      tfrt_op_operand(user, 0) == argument) {
+    return tfrt_mlir_type(TFRT_PROMISE_TYPE);
+  }
+  return self->emitter->tensor_type;
+}
+
+/* The dialect's own op for one that takes the same operands and attributes, else NULL. */
+static const char *own_spelling(const tfrt_op *op, tfrt_value_list operands) {
+  if (tfrt_op_is(op, "tf_mlrt.map_fn")) return op->name;
+  if (!operands.count) return NULL;
+  if (tfrt_mlir_type_is(operands.items[0]->type, TFRT_FUTURE_TYPE)) return "tf_mlrt.await";
+  return tfrt_mlir_type_is(operands.items[0]->type, TFRT_PROMISE_TYPE) ? "tf_mlrt.promise" : NULL;
+}
+
 static tfrt_values lower_op(const lowering *self, const tfrt_op *op, tfrt_value_list operands) {
   tfrt_control_kind control = tfrt_op_control(op).kind;
   if (control && control != TFRT_CONTROL_BATCH) return lower_control(self, op, operands);
+  const char *spelling = own_spelling(op, operands);
+  if (spelling)
+    return tensors(self, spelling, tfrt_values_of(operands), op->result_count, op->attrs);
   const tfrt_attr *index = tfrt_dict_find(op->attrs, "index"),
                   *indices = tfrt_dict_find(op->attrs, "indices");
   if (index && tfrt_op_is(op, "tf._TfrtSetResource")) {
@@ -238,7 +261,8 @@ static tfrt_status prepare(lowering *self, const tfrt_op *function, tfrt_op *low
   whereabouts *places;
   TFRT_TRY(TFRT_ARENA_NEW(scratch, places, body->argument_count));
   for (size_t i = 0; i < body->argument_count; i++) {
-    places[i].argument = tfrt_emit_argument(self->emitter, lowered, self->emitter->tensor_type);
+    places[i].argument =
+        tfrt_emit_argument(self->emitter, lowered, argument_type(self, body->arguments[i]));
     body->arguments[i]->mark.pointer = &places[i];
   }
   TFRT_FOR_EACH_OP (op, body) {
