@@ -116,6 +116,14 @@ static bool is_used_by_what_stays(const tfrt_value *value) {
   return false;
 }
 
+/* Completes an op that was made for `source`. Text that is not being loaded stays like the text
+ * around it, which gets its derived attributes when it is raised. */
+static tfrt_status finish(const hoister *self, tfrt_op *op, const tfrt_op *source) {
+  op->location = (tfrt_location){NULL, source->location.line, source->location.column};
+  bool is_unraised = op->location.line && !self->compilation->environment;
+  return is_unraised ? NULL : tfrt_op_derive_attrs(self->module, op);
+}
+
 static tfrt_status store(hoister *self, tfrt_value *value, fetch **fetches) {
   const tfrt_op *op = value->producer;
   const char *device =
@@ -125,7 +133,7 @@ static tfrt_status store(hoister *self, tfrt_value *value, fetch **fetches) {
   tfrt_op_spec spec = {"tf._TfrtSetResource", &value, 1, .attrs = {attrs, 2}};
   tfrt_op *set;
   TFRT_TRY(tfrt_op_create_before(self->module, self->end_of_init, &spec, &set));
-  TFRT_TRY(tfrt_op_derive_attrs(self->module, set));
+  TFRT_TRY(finish(self, set, op));
   set->mark.number = true;
 
   while (*fetches && strcmp((*fetches)->device, device) != 0) fetches = &(*fetches)->next;
@@ -160,7 +168,7 @@ static tfrt_status load(const hoister *self, const fetch *group, tfrt_block *bod
         tfrt_op_set_operand(use->user, tfrt_use_index(use), &get->results[i]);
     }
   }
-  return tfrt_op_derive_attrs(self->module, get);
+  return finish(self, get, group->values.items[0]->producer);
 }
 
 static tfrt_status hoist_from(hoister *self, tfrt_block *body) {
