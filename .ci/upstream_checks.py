@@ -138,12 +138,7 @@ class Checker:
         )
         return report if status else ""
 
-    def round_trip(self, path: Path) -> str:
-        text = "// -----\n".join(part for part in parts_of(path) if "expected-error" not in part)
-        if path.parent.name == "bef_executor":  # Their errors are expected at run time.
-            text = path.read_text()
-        if not text:
-            return ""
+    def round_trip(self, text: str) -> str:
         status, printed = self.opt(text, "--split-input-file")
         if status:
             return printed
@@ -151,8 +146,13 @@ class Checker:
         return "" if same else "printing it again changes it"
 
     def round_trips(self) -> Iterator[Outcome]:
-        for path in sorted(self.folder.rglob("*.mlir")):
-            yield Outcome(f"{path.relative_to(self.folder)}: round trip", self.round_trip(path))
+        for path in self.find("**/*.mlir"):
+            # A program's errors are expected only when it runs.
+            is_program = path.parent.name == "bef_executor"
+            parts = [part for part in parts_of(path) if is_program or "expected-error" not in part]
+            if parts:
+                name = f"{path.relative_to(self.folder)}: round trip"
+                yield Outcome(name, self.round_trip("// -----\n".join(parts)))
 
     def pass_test(self, path: Path, passes: str) -> Iterator[Outcome]:
         run_line = run_lines(path)[0]
