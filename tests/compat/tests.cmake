@@ -9,9 +9,11 @@ endforeach()
 add_test(NAME compat_exports
          COMMAND ${CMAKE_CURRENT_LIST_DIR}/check_exports ${CMAKE_NM} $<TARGET_FILE:tfrt_compat>)
 
-# The sanitizers refuse RTLD_DEEPBIND, without which the real library would call the drop-in.
 add_dependencies(compat_fallback_test test_custom_op)
 target_compile_definitions(compat_fallback_test PRIVATE
   CUSTOM_OP_LIBRARY="$<TARGET_FILE:test_custom_op>")
-set_tests_properties(compat_fallback_test PROPERTIES
-  SKIP_RETURN_CODE 77 LABELS fallback DISABLED $<BOOL:${TFRT_SANITIZE}>)
+set_tests_properties(compat_fallback_test PROPERTIES SKIP_RETURN_CODE 77 LABELS fallback)
+# The sanitizers refuse RTLD_DEEPBIND, without which the real library would call the drop-in.
+if(TFRT_SANITIZE)
+  set_tests_properties(compat_fallback_test PROPERTIES DISABLED ON)
+endif()
