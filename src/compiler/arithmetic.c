@@ -45,6 +45,16 @@ tfrt_value *tfrt_partner_of_scalar(const tfrt_value *value, const char *name, fl
   return NULL;
 }
 
+bool tfrt_flag_is(const tfrt_op *op, const char *name, bool flag) {
+  const tfrt_attr *attr = tfrt_op_attr_or_default(op, name);
+  return attr && attr->kind == TFRT_ATTR_BOOL && attr->flag == flag;
+}
+
+const tfrt_tensor *tfrt_index_constant(const tfrt_value *value) {
+  const tfrt_tensor *tensor = value ? tfrt_value_constant(value) : NULL;
+  return tensor && tfrt_dtype_in(tensor->dtype, TFRT_INDEX_TYPES) ? tensor : NULL;
+}
+
 tfrt_status tfrt_recompute(tfrt_module *module, tfrt_value *value, tfrt_op_spec spec) {
   spec.result_types = &value->type;
   spec.result_count = 1;

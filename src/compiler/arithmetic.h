@@ -20,6 +20,12 @@ bool tfrt_is_float_scalar(const tfrt_value *value, float *out_number);
 /* If one of that binary op's operands is such a constant, the other; else NULL. */
 tfrt_value *tfrt_partner_of_scalar(const tfrt_value *value, const char *name, float *out_number);
 
+/* Whether the attribute, or its default, is that bool. */
+bool tfrt_flag_is(const tfrt_op *op, const char *name, bool flag);
+
+/* The tensor of an int32 or int64 constant, else NULL. */
+const tfrt_tensor *tfrt_index_constant(const tfrt_value *value);
+
 /* Sends the uses of `value` to a new op before its producer, which has one float32 result and the
  * attribute T. What computed the value is left for pruning. */
 tfrt_status tfrt_recompute(tfrt_module *module, tfrt_value *value, tfrt_op_spec spec);

@@ -12,7 +12,7 @@ static const double LARGEST_COST_NS = 1e9; /* Nested loops must not overflow a f
 static bool multiplies(const tfrt_op *op) {
   return op->operand_count >= 2 &&
          (strcasestr(op->name, "matmul") || strcasestr(op->name, "conv") ||
-          strcasestr(op->name, "einsum") ||
+          strcasestr(op->name, "einsum") || tfrt_op_is(op, "fused.attention") ||
           strcasestr(op->name, "dense") == op->name + strlen("fused."));
 }
 
