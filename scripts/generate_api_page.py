@@ -14,7 +14,8 @@ INTRODUCTION = """# API reference
 [embedding.md](embedding.md) is the guide.
 """
 NOISE = re.compile(
-    r"^(#(include|ifn?def|endif|else).*|#define TFRT_(FALLBACK_\w+|API|MUST_USE|\w+_DECLARATIONS)\b.*"
+    r"^(#(include|ifn?def|endif|else).*"
+    r"|#define TFRT_(FALLBACK_\w+|API|MUST_USE|\w+_DECLARATIONS)\b.*"
     r"|TFRT_\w+_DECLARATIONS)\n",
     re.MULTILINE,
 )

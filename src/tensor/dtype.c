@@ -2,17 +2,16 @@
 
 #include "base/status.h"
 
-#define DTYPES(X)                                                                             \
-  X(FLOAT32, "float32", 4)                                                                    \
-  X(FLOAT64, "float64", 8) X(FLOAT16, "float16", 2) X(BFLOAT16, "bfloat16", 2)                \
-      X(COMPLEX64, "complex64", 8) X(COMPLEX128, "complex128", 16) X(INT8, "int8", 1)         \
-          X(INT16, "int16", 2) X(INT32, "int32", 4) X(INT64, "int64", 8) X(UINT8, "uint8", 1) \
-              X(UINT16, "uint16", 2) X(UINT32, "uint32", 4) X(UINT64, "uint64", 8)            \
-                  X(QINT8, "qint8", 1) X(QINT16, "qint16", 2) X(QINT32, "qint32", 4)          \
-                      X(QUINT8, "quint8", 1) X(QUINT16, "quint16", 2) X(BOOL, "bool", 1)      \
-                          X(STRING, "string", sizeof(tfrt_bytes))                             \
-                              X(RESOURCE, "resource", sizeof(void *))                         \
-                                  X(VARIANT, "variant", sizeof(void *))
+/* clang-format off */
+#define DTYPES(X)                                                                           \
+  X(FLOAT32, "float32", 4) X(FLOAT64, "float64", 8) X(FLOAT16, "float16", 2)                \
+  X(BFLOAT16, "bfloat16", 2) X(COMPLEX64, "complex64", 8) X(COMPLEX128, "complex128", 16)   \
+  X(INT8, "int8", 1) X(INT16, "int16", 2) X(INT32, "int32", 4) X(INT64, "int64", 8)         \
+  X(UINT8, "uint8", 1) X(UINT16, "uint16", 2) X(UINT32, "uint32", 4) X(UINT64, "uint64", 8) \
+  X(QINT8, "qint8", 1) X(QINT16, "qint16", 2) X(QINT32, "qint32", 4) X(QUINT8, "quint8", 1) \
+  X(QUINT16, "quint16", 2) X(BOOL, "bool", 1) X(STRING, "string", sizeof(tfrt_bytes))       \
+  X(RESOURCE, "resource", sizeof(void *)) X(VARIANT, "variant", sizeof(void *))
+/* clang-format on */
 #define NAME(dtype, name, size) [TFRT_##dtype] = {name},
 #define SIZE(dtype, name, size) [TFRT_##dtype] = (size),
 

@@ -28,7 +28,12 @@ def main() -> None:
 
     def serve(x: Any) -> dict[str, Any]:
         (y,) = xla.call_module(
-            [x, root.w], version=9, module=bytecode, Tout=[tf.float32], Sout=[[3]], platforms=["CPU"]
+            [x, root.w],
+            version=9,
+            module=bytecode,
+            Tout=[tf.float32],
+            Sout=[[3]],
+            platforms=["CPU"],
         )
         return {"y": y + 1.0}
 
