@@ -97,7 +97,7 @@ static TFRT_ALWAYS_INLINE void end_kernel(const runner *self, tfrt_context *cont
 
 static TFRT_ALWAYS_INLINE void trace_kernel(const runner *self, const tfrt_instruction *instruction,
                                             int64_t start) {
-  if (!start) return;
+  if (!start || !instruction->origin) return;
   tfrt_event_end(self->request->engine->executor, start, TFRT_EVENT_KERNEL, instruction->origin->op,
                  instruction->origin->node);
 }

@@ -113,10 +113,27 @@ START_TEST(a_drawing_has_streams_and_futures) {
 }
 END_TEST
 
+START_TEST(a_hosts_batch_queue_can_be_traced) {
+  tfrt_runtime *runtime = test_runtime(TFRT_NO_WORKERS);
+  tfrt_model *model =
+      test_program(runtime, TYPES "func.func @main(%x: !F) -> !F { return %x : !F }");
+  tfrt_batch_queue *queue;
+  ASSERT_OK(tfrt_batch_queue_for_signature(test_signature(model, NULL), NULL, &queue));
+  ASSERT_OK(tfrt_trace_start(runtime, 100));
+  ASSERT_OK(TRY_CALL(tfrt_batch_queue_signature(queue), INPUTS(F32(DIMS(2), 1, 2))));
+  tfrt_trace *trace;
+  ASSERT_OK(tfrt_trace_stop(runtime, &trace));
+  ck_assert_uint_eq(count_events(trace, TFRT_EVENT_BATCH), 1);
+  tfrt_trace_release(trace);
+  tfrt_batch_queue_release(queue);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_trace_has_the_kernels_and_batches_with_names_escaped, 0,
                       TEST_WORKER_SETTINGS);
   tcase_add_test(tests, a_full_trace_says_so_and_one_left_running_is_freed);
   tcase_add_test(tests, counters_count_and_labels_are_escaped);
   tcase_add_test(tests, a_drawing_has_streams_and_futures);
+  tcase_add_test(tests, a_hosts_batch_queue_can_be_traced);
 }
