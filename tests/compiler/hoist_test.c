@@ -81,7 +81,36 @@ START_TEST(a_loaded_plan_has_only_what_changes) {
 }
 END_TEST
 
+/* clang-format off */
+#define TYPE_ATTR(name) "attr { key: '" name "' value { type: DT_INT64 } } "
+static const char growing_table[] =
+    "meta_graphs { meta_info_def { tags: 'serve' } graph_def {"
+    " node { name: 'table' op: 'MutableHashTableV2' " TYPE_ATTR("key_dtype") TYPE_ATTR("value_dtype") "}"
+    " node { name: 'key' op: 'Placeholder' " TYPE_ATTR("dtype") "}"
+    " node { name: 'insert' op: 'LookupTableInsertV2' input: ['table', 'key', 'key'] "
+             TYPE_ATTR("Tin") TYPE_ATTR("Tout") "}"
+    " node { name: 'size' op: 'LookupTableSizeV2' input: 'table' } }"
+    " signature_def { key: 'size' value {"
+    "   outputs { key: 'size' value { name: 'size:0' dtype: DT_INT64 } } } } }";
+/* clang-format on */
+
+START_TEST(a_signature_sees_what_a_later_subgraph_inserts) {
+  char *folder = (char *)test_write_file("saved_model.pbtxt", growing_table, strlen(growing_table));
+  *strrchr(folder, '/') = '\0';
+  tfrt_model_options options = {sizeof options, .keep_whole_graph = true};
+  tfrt_model *model = test_model(test_runtime(TFRT_NO_WORKERS), folder, &options);
+  folder[strlen(folder)] = '/';
+  tfrt_subgraph cut = {sizeof cut, .feeds = (const char *[]){"key"}, .feed_count = 1,
+                       .targets = (const char *[]){"insert"}, .target_count = 1};
+  const tfrt_signature *insert;
+  ASSERT_OK(tfrt_model_compile(model, &cut, &insert));
+  ASSERT_OK(TRY_CALL(insert, INPUTS(I64(DIMS(2), 5, 6))));
+  ASSERT_TENSOR(CALL(test_signature(model, "size"))[0], I64(SCALAR, 2));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_test(tests, a_read_in_a_batch_function_moves_to_the_initializer);
   tcase_add_test(tests, a_loaded_plan_has_only_what_changes);
+  tcase_add_test(tests, a_signature_sees_what_a_later_subgraph_inserts);
 }

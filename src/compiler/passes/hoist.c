@@ -43,6 +43,8 @@ static bool reads_what_stays(const hoister *self, const tfrt_op *op) {
   const tfrt_op *handle = is_read && op->operand_count ? tfrt_op_operand(op, 0)->producer : NULL;
   if (!handle || !tfrt_op_is_named_handle(handle)) return false;
   tfrt_resource_key key = tfrt_handle_key(handle);
+  /* A later subgraph may write any table, though no frozen variable. */
+  if (key.kind == TFRT_RESOURCE_TABLE && self->compilation->compiles_more_later) return false;
   const tfrt_environment *environment = self->compilation->environment;
   return !tfrt_resource_is_written(&self->usage, key) &&
          !(environment &&
