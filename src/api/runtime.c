@@ -1,6 +1,7 @@
 #include "api/runtime.h"
 
 #include "api/options.h"
+#include "base/reclaim.h"
 #include "ops/fallback/fallback.h"
 
 enum { MAX_WORKERS = 1024 };
@@ -15,6 +16,7 @@ const char *tfrt_version(void) {
 static void free_runtime(void *object) {
   tfrt_runtime *runtime = object;
   tfrt_memory *memory = runtime->engine.memory;
+  tfrt_memory_set_reclaimer(memory, NULL, NULL);
   tfrt_engine_deinit(&runtime->engine);
   tfrt_registry_destroy(runtime->registry);
   tfrt_fallback_destroy(runtime->fallback);
@@ -37,6 +39,8 @@ static tfrt_status check_options(const tfrt_runtime_options *options) {
   return NULL;
 }
 
+static void trim_engine(void *engine) { tfrt_engine_trim(engine); }
+
 static tfrt_status start_engine(tfrt_engine *engine, const tfrt_runtime_options *options) {
   tfrt_isa isa;
   TFRT_TRY(tfrt_isa_from_name(options->instruction_set, &isa));
@@ -48,6 +52,7 @@ static tfrt_status start_engine(tfrt_engine *engine, const tfrt_runtime_options 
       .user_data = options->user_data};
   TFRT_TRY(tfrt_executor_create(engine->memory, &threads, &engine->executor));
   TFRT_TRY(tfrt_engine_init(engine, engine->memory, engine->executor));
+  tfrt_memory_set_reclaimer(engine->memory, trim_engine, engine);
   engine->isa = isa;
   if (options->max_call_depth) engine->max_call_depth = options->max_call_depth;
   if (options->max_regex_steps) engine->max_regex_steps = options->max_regex_steps;

@@ -73,6 +73,7 @@ static void list_name(tfrt_text *names, const char *name) {
 
 static tfrt_status find_port(const tfrt_signature *signature, const tfrt_port *ports, size_t count,
                              const char *kind, const char *name, size_t *out_index) {
+  TFRT_REQUIRE(name, "the %s's name is NULL", kind);
   for (*out_index = 0; *out_index < count; ++*out_index) {
     if (ports[*out_index].name && strcmp(ports[*out_index].name, name) == 0) return NULL;
   }

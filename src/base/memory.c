@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,6 +8,7 @@
 
 #include "base/cpu.h"
 #include "base/pool.h"
+#include "base/reclaim.h"
 
 /* jemalloc's own entry points, which are NULL unless the program links it. */
 extern void *mallocx(size_t size, int flags) __attribute__((weak));
@@ -30,6 +32,9 @@ struct tfrt_memory {
   size_t largest_block;
   void *storage;
   tfrt_pool pool;
+  pthread_mutex_t reclaim_lock; /* For these two. */
+  void (*reclaim)(void *object);
+  void *reclaimed;
 };
 
 /* Stands before every block. */
@@ -76,7 +81,10 @@ tfrt_status tfrt_memory_create(const tfrt_memory_options *options, tfrt_memory *
   char *storage = chosen.allocate(chosen.user_data, sizeof(tfrt_memory) + TFRT_CACHE_LINE);
   if (!storage) return tfrt_out_of_memory();
   tfrt_memory *memory = (void *)(storage + padding_to_cache_line(storage));
-  *memory = (tfrt_memory){.open_accounts = ACCOUNT_COUNT, .options = chosen, .storage = storage};
+  *memory = (tfrt_memory){.open_accounts = ACCOUNT_COUNT,
+                          .options = chosen,
+                          .storage = storage,
+                          .reclaim_lock = PTHREAD_MUTEX_INITIALIZER};
   /* The system may promise more than it has, and kill the host when that is touched. */
   memory->largest_block = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
   for (size_t i = 0; i < ACCOUNT_COUNT; i++) memory->accounts[i] = (account){1, memory};
@@ -134,11 +142,26 @@ static void unreserve(tfrt_memory *memory, size_t bytes) {
   }
 }
 
+void tfrt_memory_set_reclaimer(tfrt_memory *memory, void (*reclaim)(void *object), void *object) {
+  pthread_mutex_lock(&memory->reclaim_lock);
+  memory->reclaim = reclaim;
+  memory->reclaimed = object;
+  pthread_mutex_unlock(&memory->reclaim_lock);
+}
+
+/* One thread at a time, so that each finds free what the one before it was freeing. */
+static __attribute__((cold)) bool reserve_after_reclaiming(tfrt_memory *memory, size_t bytes) {
+  pthread_mutex_lock(&memory->reclaim_lock);
+  if (memory->reclaim) memory->reclaim(memory->reclaimed);
+  pthread_mutex_unlock(&memory->reclaim_lock);
+  return reserve(memory, bytes);
+}
+
 static void *allocate(tfrt_memory *memory, size_t count, size_t size, bool is_aligned) {
   size_t bytes;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > memory->largest_block) return NULL;
   bytes += is_aligned ? TFRT_CACHE_LINE : sizeof(header);
-  if (!reserve(memory, bytes)) return NULL;
+  if (!reserve(memory, bytes) && !reserve_after_reclaiming(memory, bytes)) return NULL;
   char *start = memory->options.allocate(memory->options.user_data, bytes);
   if (!start) {
     unreserve(memory, bytes);

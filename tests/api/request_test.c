@@ -37,6 +37,7 @@ START_TEST(unknown_names_list_the_valid_ones) {
   size_t index;
   ASSERT_FAILS(tfrt_signature_find_input(signature, "c", &index), TFRT_INVALID_ARGUMENT,
                "'a', 'b'");
+  ASSERT_FAILS(tfrt_signature_find_output(signature, NULL, &index), TFRT_INVALID_ARGUMENT, "NULL");
   ASSERT_OK(tfrt_signature_find_output(signature, "sum", &index));
   ck_assert_uint_eq(index, 1);
   ck_assert_int_eq(tfrt_signature_input(signature, 1)->dtype, TFRT_FLOAT32);
@@ -217,6 +218,33 @@ START_TEST(with_no_workers_a_host_can_load_fork_and_run) {
 }
 END_TEST
 
+START_TEST(blocks_kept_for_reuse_give_way_at_the_memory_limit) {
+  enum { LIMIT = 8 << 20, SIDE = 1100, SIZE = SIDE * SIDE * sizeof(float) };
+  tfrt_runtime_options options = {sizeof options, .worker_count = TFRT_NO_WORKERS,
+                                  .memory_limit = LIMIT};
+  static const char outer_sum[] = TYPES
+      "func.func @main(%a: !F, %b: !F) -> !I {\n"
+      "  %sum = \"tf.AddV2\"(%a, %b) : (!F, !F) -> !F\n"
+      "  %size = \"tf.Size\"(%sum) : (!F) -> !I\n"
+      "  return %size : !I }";
+  tfrt_runtime *runtime;
+  tfrt_model *model;
+  ASSERT_OK(tfrt_runtime_create(&options, &runtime));
+  ASSERT_OK(tfrt_model_load_from_memory(runtime, outer_sum, strlen(outer_sum), NULL, &model));
+  ASSERT_OK(TRY_CALL(test_signature(model, NULL),
+                     INPUTS(ZEROS(TFRT_FLOAT32, DIMS(SIDE, 1)), ZEROS(TFRT_FLOAT32, DIMS(SIDE)))));
+  const tfrt_tensor *large = ZEROS(TFRT_FLOAT32, DIMS(SIDE, SIDE));
+  tfrt_tensor *fitting, *excess;
+  ASSERT_OK(tfrt_tensor_create(runtime, TFRT_FLOAT32, large->dims, 2, large->data, SIZE, &fitting));
+  ASSERT_FAILS(
+      tfrt_tensor_create(runtime, TFRT_FLOAT32, large->dims, 2, large->data, SIZE, &excess),
+      TFRT_RESOURCE_EXHAUSTED, "[1100,1100]");
+  tfrt_tensor_release(fitting);
+  tfrt_model_release(model);
+  tfrt_runtime_release(runtime);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_test(tests, unknown_names_list_the_valid_ones);
   tcase_add_test(tests, bad_requests_say_what_was_expected_and_leave_the_model_usable);
@@ -228,4 +256,5 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_started_request_runs_nothing_on_its_caller);
   tcase_add_loop_test(tests, many_threads_call_one_model, 0, TEST_WORKER_SETTINGS);
   tcase_add_test(tests, with_no_workers_a_host_can_load_fork_and_run);
+  tcase_add_test(tests, blocks_kept_for_reuse_give_way_at_the_memory_limit);
 }
