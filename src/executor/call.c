@@ -26,7 +26,7 @@ static void end_unstarted(tfrt_call *call) {
 }
 
 /* Runs a call that has its hold. Returns whether it ended on this thread. */
-static bool begin(tfrt_call *call) {
+static bool begin(tfrt_call *call, bool is_task) {
   const tfrt_callable *callable = call->callable;
   tfrt_frame *frame = tfrt_frame_take(callable, call->request);
   if (TFRT_UNLIKELY(!frame)) {
@@ -40,12 +40,12 @@ static bool begin(tfrt_call *call) {
   frame->caller = NULL;
   frame->call = call;
   frame->depth = 0;
-  return tfrt_stream_run(frame->streams) != NULL;
+  return tfrt_stream_run(frame->streams, is_task) != NULL;
 }
 
 static void run_task(tfrt_task *task) {
   tfrt_call *call = TFRT_CONTAINER_OF(task, tfrt_call, task);
-  if (begin(call)) tfrt_call_end(call);
+  if (begin(call, true)) tfrt_call_end(call);
 }
 
 void tfrt_call_submit(tfrt_call *call) {
@@ -86,7 +86,7 @@ tfrt_status tfrt_call_and_wait(tfrt_engine *engine, const tfrt_callable *callabl
   tfrt_call call = {callable, request, arguments, results};
   tfrt_guest guest;
   tfrt_executor_enter(engine->executor, &guest);
-  bool ended_here = begin(&call); /* The creator's hold serves as the call's. */
+  bool ended_here = begin(&call, false); /* The creator's hold serves as the call's. */
   if (TFRT_LIKELY(ended_here && tfrt_request_is_held_once(request))) {
     awaited.error = tfrt_request_error(request);
   } else {

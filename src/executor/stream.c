@@ -13,6 +13,15 @@ static const double SMALLEST_SHARED_WORK_NS = 15000;
 /* A kernel this long fills the workers by itself, and more evenly than two streams would. */
 static const double LARGEST_SHARED_KERNEL_NS = 200000;
 
+/* A loop that has had its thread for this long lets other work go first. */
+enum { TIME_SLICE_NS = 2000000, MOST_TURNS_BETWEEN_LOOKS = 256 };
+
+/* Looks at the clock after 1, 2, 4... turns, which suits slow turns as well as quick ones. */
+typedef struct {
+  unsigned turns_before_look, stride; /* Both are 0 until the first look. */
+  int64_t end;
+} time_slice;
+
 /* What one thread holds while it runs streams. They all belong to one call. */
 typedef struct {
   tfrt_request *request;
@@ -20,6 +29,8 @@ typedef struct {
   tfrt_stream *ready; /* Streams that this thread will run next. */
   tfrt_call *ended;
   bool is_tracing;
+  bool is_task; /* Otherwise the thread is that of a blocking call. */
+  time_slice slice;
 } runner;
 
 tfrt_status tfrt_origin_annotate(const tfrt_origin *origin, tfrt_status status) {
@@ -36,7 +47,7 @@ static __attribute__((cold)) void fail(const runner *self, const tfrt_instructio
 }
 
 static void run_task(tfrt_task *task) {
-  tfrt_call *ended = tfrt_stream_run(TFRT_CONTAINER_OF(task, tfrt_stream, task));
+  tfrt_call *ended = tfrt_stream_run(TFRT_CONTAINER_OF(task, tfrt_stream, task), true);
   if (ended) tfrt_call_end(ended);
 }
 
@@ -292,6 +303,37 @@ static TFRT_ALWAYS_INLINE tfrt_status end_turn(const runner *self, tfrt_tensor *
   return NULL;
 }
 
+static bool has_run_out(time_slice *slice) {
+  int64_t now = tfrt_now();
+  if (!slice->stride) slice->end = now + TIME_SLICE_NS;
+  slice->turns_before_look = slice->stride;
+  slice->stride = TFRT_MIN(2 * slice->stride + 1, MOST_TURNS_BETWEEN_LOOKS);
+  return now >= slice->end;
+}
+
+/* Between two turns of a long loop, puts its stream behind the work that waits for this thread:
+ * other requests, or a stream whose error would end the loop. Returns whether it did. */
+static __attribute__((noinline)) bool give_way(runner *self, tfrt_stream *stream) {
+  if (!self->is_task && !self->ready) {
+    self->slice.turns_before_look = MOST_TURNS_BETWEEN_LOOKS;
+    return false;
+  }
+  if (!has_run_out(&self->slice)) return false;
+  self->slice = (time_slice){0};
+  stream->next = stream->frame->callable->instructions;
+  if (self->is_task) {
+    stream->task.run = run_task;
+    tfrt_executor_submit_last(self->request->engine->executor, &stream->task);
+    return true;
+  }
+  tfrt_stream **end = &self->ready;
+  while (*end) end = &(*end)->next_ready;
+  *end = stream;
+  stream->next_ready = NULL;
+  stream->is_worth_sharing = true;
+  return true;
+}
+
 /* Runs one stream until it ends, waits or calls. Returns the stream that takes over, if any. */
 static TFRT_ALWAYS_INLINE tfrt_stream *interpret(runner *self, tfrt_stream *stream,
                                                  bool is_watchful) {
@@ -341,6 +383,8 @@ static TFRT_ALWAYS_INLINE tfrt_stream *interpret(runner *self, tfrt_stream *stre
         if (!status && !goes_on) return leave(self, frame, instruction, has_stopped);
         next = status ? instruction : frame->callable->instructions;
         if (frame->callable->edge_count && !status) tfrt_frame_rewind(frame);
+        if (TFRT_UNLIKELY(!status && !self->slice.turns_before_look--) && give_way(self, stream))
+          return NULL;
         break;
       }
     }
@@ -358,10 +402,11 @@ static __attribute__((noinline)) tfrt_stream *interpret_watchfully(runner *self,
   return interpret(self, stream, true);
 }
 
-tfrt_call *tfrt_stream_run(tfrt_stream *stream) {
+tfrt_call *tfrt_stream_run(tfrt_stream *stream, bool is_task) {
   tfrt_request *request = stream->context.request;
   tfrt_engine *engine = request->engine;
   runner self = {.request = request,
+                 .is_task = is_task,
                  .pool = tfrt_engine_take_pool(engine),
                  .is_tracing = tfrt_event_start(tfrt_executor_recorder(engine->executor))};
   bool is_watchful = request->deadline != TFRT_NEVER || self.is_tracing;

@@ -61,6 +61,19 @@ static const char products[] = MLIR(
     %y = "tf.Maximum"(%p, %q) : (!F, !F) -> !F
     return %next, %y, %a, %b : !I, !F, !F, !F
   });
+
+/* A loop of products that never ends, and a product beside it. */
+static const char endless_beside[] = MLIR(
+  func.func @main(%goes_on: !B, %x: !F, %y: !F) -> (!F, !F) {
+    %r:2 = "tf.While"(%goes_on, %x) {cond = @test, body = @square} : (!B, !F) -> (!B, !F)
+    %p = "tf.MatMul"(%x, %y) : (!F, !F) -> !F
+    return %r#1, %p : !F, !F
+  }
+  func.func private @test(%goes_on: !B, %x: !F) -> !B { return %goes_on : !B }
+  func.func private @square(%goes_on: !B, %x: !F) -> (!B, !F) {
+    %y = "tf.MatMul"(%x, %x) : (!F, !F) -> !F
+    return %goes_on, %y : !B, !F
+  });
 /* clang-format on */
 
 static const tfrt_signature *entry(int setting, const char *program) {
@@ -93,7 +106,7 @@ START_TEST(cancelling_stops_an_endless_loop) {
   tfrt_tensor *x = F32(SCALAR, 1), *inputs[] = {I32(SCALAR, -1), x, x};
   tfrt_future *future;
   ASSERT_OK(tfrt_signature_start(entry(_i, swaps), NULL, inputs, 3, &future));
-  if (_i > 0) ck_assert(!tfrt_future_wait_for(future, 1000000));
+  ck_assert(!tfrt_future_wait_for(future, 1000000));
   tfrt_future_cancel(future);
   ASSERT_FAILS(tfrt_future_wait(future), TFRT_CANCELLED, "");
   ck_assert(tfrt_tensor_is_unique(x));
@@ -174,6 +187,33 @@ START_TEST(kernels_flush_denormals_and_the_hosts_mode_returns) {
 }
 END_TEST
 
+START_TEST(endless_loops_on_every_worker_leave_room_for_other_requests) {
+  enum { LOOPS = 3 };
+  tfrt_runtime *runtime = test_runtime(test_worker_setting(_i));
+  const tfrt_signature *main = test_signature(test_program(runtime, swaps), NULL);
+  tfrt_tensor *x = F32(SCALAR, 1), *endless[] = {I32(SCALAR, -1), x, x};
+  tfrt_future *loops[LOOPS], *brief;
+  for (int i = 0; i < LOOPS; i++)
+    ASSERT_OK(tfrt_signature_start(main, NULL, endless, 3, &loops[i]));
+  ASSERT_OK(tfrt_signature_start(main, NULL, (tfrt_tensor *[]){I32(SCALAR, 2), x, x}, 3, &brief));
+  if (_i == 0) ck_assert_int_eq(tfrt_runtime_poll(runtime), 0);
+  ASSERT_OK(tfrt_future_wait(brief));
+  tfrt_future_release(brief);
+  for (int i = LOOPS; i-- > 0;) {
+    tfrt_future_cancel(loops[i]);
+    ASSERT_FAILS(tfrt_future_wait(loops[i]), TFRT_CANCELLED, "");
+    tfrt_future_release(loops[i]);
+  }
+}
+END_TEST
+
+START_TEST(an_error_in_another_stream_stops_an_endless_loop) {
+  ASSERT_FAILS(TRY_CALL(entry(_i, endless_beside),
+                        INPUTS(BOOLS(SCALAR, true), F32(DIMS(1, 1), 1), F32(DIMS(2, 1), 1, 2))),
+               TFRT_INVALID_ARGUMENT, "MatMul");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_loop_may_swap_its_values, 0, 2);
   tcase_add_loop_test(tests, a_deadline_stops_an_endless_loop, 0, 2);
@@ -184,4 +224,6 @@ void add_tests(TCase *tests) {
                       TEST_WORKER_SETTINGS);
   tcase_add_test(tests, only_independent_heavy_work_gets_streams);
   tcase_add_test(tests, kernels_flush_denormals_and_the_hosts_mode_returns);
+  tcase_add_loop_test(tests, endless_loops_on_every_worker_leave_room_for_other_requests, 0, 3);
+  tcase_add_loop_test(tests, an_error_in_another_stream_stops_an_endless_loop, 0, 2);
 }

@@ -8,7 +8,7 @@ enum {
   /* A task that waits buries its frame under the tasks that it drives. */
   MAX_NESTED_DRIVES = 16,
   /* A poll ends when it has reached both, so that endless work leaves the host's loop its turn. */
-  POLL_TASKS = 64,
+  POLL_TASKS = 16,
   POLL_NS = 1000000,
 };
 
