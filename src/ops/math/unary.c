@@ -37,14 +37,12 @@ CLASS_LOOPS(f32)
 CLASS_LOOPS(f64)
 
 /* Those that the C library has for both. */
-#define ANALYTIC_FUNCTIONS(X)                                                                     \
-  X(SQRT, sqrt)                                                                                   \
-  X(EXP, exp)                                                                                     \
-  X(LOG, log)                                                                                     \
-  X(SIN, sin)                                                                                     \
-  X(COS, cos)                                                                                     \
-  X(TAN, tan) X(ASIN, asin) X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(TANH, tanh) \
-      X(ASINH, asinh) X(ACOSH, acosh) X(ATANH, atanh)
+/* clang-format off */
+#define ANALYTIC_FUNCTIONS(X) \
+  X(SQRT, sqrt) X(EXP, exp) X(LOG, log) X(SIN, sin) X(COS, cos) X(TAN, tan) X(ASIN, asin) \
+  X(ACOS, acos) X(ATAN, atan) X(SINH, sinh) X(COSH, cosh) X(TANH, tanh) X(ASINH, asinh) \
+  X(ACOSH, acosh) X(ATANH, atanh)
+/* clang-format on */
 #define ANALYTIC_LOOPS(op, name)           \
   TFRT_UNARY_LOOP(name, f64, f64, name(x)) \
   TFRT_UNARY_LOOP(name, c128, c128, c##name(x))
