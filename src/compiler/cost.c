@@ -10,7 +10,9 @@ static const double LARGEST_COST_NS = 1e9; /* Nested loops must not overflow a f
 
 /* Products and convolutions, fused or not, are told by their names. */
 static bool multiplies(const tfrt_op *op) {
+  /* One that works ahead has nothing to do in most turns. */
   return op->operand_count >= 2 &&
+         !tfrt_op_is(tfrt_op_operand(op, 0)->producer, "fused.look_ahead") &&
          (strcasestr(op->name, "matmul") || strcasestr(op->name, "conv") ||
           strcasestr(op->name, "einsum") || tfrt_op_is(op, "fused.attention") ||
           strcasestr(op->name, "dense") == op->name + strlen("fused."));
