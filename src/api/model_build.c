@@ -42,6 +42,7 @@ static tfrt_status lower_initializers(tfrt_compilation *compilation, callable_li
 }
 
 static tfrt_status run_initializers(tfrt_compilation *compilation) {
+  if (!tfrt_session_initializer(compilation->module)) return NULL;
   callable_list callables = {0};
   tfrt_status status = lower_initializers(compilation, &callables);
   for (size_t i = 0; !status && i < callables.count; i++) {

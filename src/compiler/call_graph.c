@@ -43,8 +43,7 @@ tfrt_status tfrt_add_initializer(tfrt_module *module, const tfrt_op *function) {
 }
 
 tfrt_function_info *tfrt_call_graph_find(const tfrt_call_graph *graph, const tfrt_op *function) {
-  if (!function) return NULL;
-  return tfrt_map_get(&graph->by_name, tfrt_bytes_of(tfrt_function_name(function)));
+  return tfrt_map_get(&graph->by_address, (tfrt_bytes){(const char *)&function, sizeof(void *)});
 }
 
 /* A function on the path of a depth-first walk, and how far the walk has got in it. */
@@ -68,8 +67,8 @@ static tfrt_status reach(walk *self, tfrt_op *function) {
   }
   TFRT_TRY(TFRT_ARENA_NEW(self->arena, info, 1));
   *info = (tfrt_function_info){.function = function, .user_count = 1};
-  TFRT_TRY(tfrt_map_put(&self->graph->by_name, self->arena,
-                        tfrt_bytes_of(tfrt_function_name(function)), info));
+  TFRT_TRY(tfrt_map_put(&self->graph->by_address, self->arena,
+                        (tfrt_bytes){(const char *)&info->function, sizeof(void *)}, info));
   tfrt_callees callees = {self->graph->module, tfrt_function_body(function)->first};
   return TFRT_PUSH(self->arena, &self->path, (visit){info, callees});
 }

@@ -22,9 +22,14 @@ typedef struct {
   double work_ns;   /* See cost.h. */
 } tfrt_function_info;
 
+/* Effects and work matter only to callers, so analyses leave out a root that has none. */
+static inline bool tfrt_function_is_called(const tfrt_function_info *info) {
+  return info->user_count > (size_t)info->is_root;
+}
+
 typedef struct {
   const tfrt_module *module;
-  tfrt_map by_name;
+  tfrt_map by_address;
   /* Each after those that it calls, except around a cycle. */
   TFRT_VECTOR(tfrt_function_info *) functions;
 } tfrt_call_graph;

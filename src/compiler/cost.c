@@ -39,6 +39,7 @@ double tfrt_op_cost(const tfrt_call_graph *graph, const tfrt_op *op) {
 void tfrt_costs_analyze(const tfrt_call_graph *graph) {
   for (size_t i = 0; i < graph->functions.count; i++) {
     tfrt_function_info *info = graph->functions.items[i];
+    if (!tfrt_function_is_called(info)) continue;
     double work = 0;
     TFRT_FOR_EACH_OP (op, tfrt_function_body(info->function)) {
       work += tfrt_op_cost(graph, op);

@@ -8,7 +8,7 @@
 /* From this cost up, an op may be worth running beside others. */
 #define TFRT_HEAVY_NS 1.0
 
-/* Fills in each function's `work_ns`. */
+/* Fills in each callee's `work_ns`. */
 void tfrt_costs_analyze(const tfrt_call_graph *graph);
 
 double tfrt_op_cost(const tfrt_call_graph *graph, const tfrt_op *op);

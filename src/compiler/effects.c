@@ -102,6 +102,7 @@ tfrt_status tfrt_effects_analyze(tfrt_compilation *compilation, tfrt_call_graph 
     is_settled = true;
     for (size_t i = 0; i < graph->functions.count; i++) {
       tfrt_function_info *info = graph->functions.items[i];
+      if (!tfrt_function_is_called(info)) continue;
       const tfrt_block *body = tfrt_function_body(info->function);
       unsigned effects = body->first ? 0 : ~0U;
       TFRT_FOR_EACH_OP (op, body) {

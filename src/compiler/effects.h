@@ -12,7 +12,7 @@ enum {
   TFRT_WAITS = 8, /* Its stream may be suspended. */
 };
 
-/* Builds the call graph of all roots, with each function's effects. */
+/* Builds the call graph of all roots, with each callee's effects. */
 tfrt_status tfrt_effects_analyze(tfrt_compilation *compilation, tfrt_call_graph *graph);
 
 /* 0 for a pure op. A callee that `graph` lacks may do anything. */

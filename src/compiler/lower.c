@@ -235,6 +235,14 @@ static tfrt_status emit_segment(lowering *self, size_t index) {
   return NULL;
 }
 
+/* A vector that grows leaves all its smaller arrays in the arena. Most functions fit in this. */
+static tfrt_status reserve_instructions(lowering *self) {
+  size_t count = self->body->argument_count + 2 * self->edges.count;
+  for (size_t i = 0; i < self->streams.segments.count; i++) count += segment_at(self, i)->ops.count;
+  self->instructions.capacity = count + count / 8;
+  return TFRT_ARENA_NEW(self->scratch, self->instructions.items, self->instructions.capacity);
+}
+
 static tfrt_status emit_streams(lowering *self) {
   size_t count = self->streams.first_segments.count;
   uint32_t *starts;
@@ -295,6 +303,7 @@ static tfrt_status lower(lowering *self) {
   TFRT_TRY(give_slots(self));
   TFRT_TRY(TFRT_ARENA_NEW(self->scratch, self->crossings, self->streams.segments.count));
   for (size_t i = 1; i < self->streams.segments.count; i++) TFRT_TRY(connect_segment(self, i));
+  TFRT_TRY(reserve_instructions(self));
   TFRT_TRY(emit_streams(self));
   TFRT_TRY(mark_last_uses(self));
   tfrt_callable *callable = self->callable;

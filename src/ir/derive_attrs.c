@@ -6,7 +6,7 @@
 typedef struct {
   tfrt_module *module;
   const tfrt_op_def *def;
-  tfrt_named_attr *items; /* With room for all that can be added. */
+  tfrt_named_attr *items; /* With room for all that can be added. `finish` frees it. */
   size_t count;
 } derivation;
 
@@ -97,20 +97,32 @@ static tfrt_status derive_from_operands(derivation *derived, tfrt_dict attrs,
                                         const tfrt_type *types, size_t count) {
   const tfrt_op_def *def = derived->def;
   size_t room = attrs.count + 3 * (def->input_count + def->output_count);
-  TFRT_TRY(TFRT_ARENA_NEW(&derived->module->arena, derived->items, room));
+  derived->items = tfrt_allocate(derived->module->arena.memory, room, sizeof *attrs.items);
+  if (!derived->items) return tfrt_out_of_memory();
   tfrt_copy(derived->items, attrs.items, attrs.count * sizeof *attrs.items);
   derived->count = attrs.count;
   return derive_side(derived, &(side){def->inputs, def->input_count, types, count,
                                       "operandSegmentSizes", "operand_segment_sizes"});
 }
 
+/* Copies just the items that there are to the module, which keeps them for as long as it lives. */
+static tfrt_status finish(derivation *derived, tfrt_status status, tfrt_dict *out_attrs) {
+  tfrt_named_attr *kept = NULL;
+  if (!status) status = TFRT_ARENA_NEW(&derived->module->arena, kept, derived->count);
+  if (!status) {
+    tfrt_copy(kept, derived->items, derived->count * sizeof *kept);
+    *out_attrs = (tfrt_dict){kept, derived->count};
+  }
+  tfrt_free(derived->items);
+  return status;
+}
+
 tfrt_status tfrt_op_def_derive_attrs(tfrt_module *module, const tfrt_op_def *def,
                                      const tfrt_type *operand_types, size_t operand_count,
                                      tfrt_dict *attrs) {
   derivation derived = {module, def};
-  TFRT_TRY(derive_from_operands(&derived, *attrs, operand_types, operand_count));
-  *attrs = (tfrt_dict){derived.items, derived.count};
-  return NULL;
+  return finish(&derived, derive_from_operands(&derived, *attrs, operand_types, operand_count),
+                attrs);
 }
 
 /* MLIR keeps a variable's dtype and shape in the type of its handle. */
@@ -142,10 +154,11 @@ tfrt_status tfrt_op_derive_attrs(tfrt_module *module, tfrt_op *op) {
                                       "resultSegmentSizes", "result_segment_sizes"});
   }
   tfrt_free(types);
-  TFRT_TRY(status);
-  if (tfrt_op_is(op, "tf.VarHandleOp") && op->result_count == 1) {
+  if (!status && tfrt_op_is(op, "tf.VarHandleOp") && op->result_count == 1) {
     derive_from_handle(&derived, op->results[0].type);
   }
-  tfrt_op_set_attrs(op, (tfrt_dict){derived.items, derived.count});
+  tfrt_dict attrs = op->attrs;
+  TFRT_TRY(finish(&derived, status, &attrs));
+  tfrt_op_set_attrs(op, attrs);
   return NULL;
 }

@@ -1,18 +1,24 @@
 /* Modules, their symbols, and functions. */
 #include <stdio.h>
 
-#include "ir/ir.h"
+#include "ir/storage.h"
 
 tfrt_status tfrt_module_create(tfrt_memory *memory, tfrt_module **out_module) {
-  tfrt_module *module = *out_module = tfrt_allocate_zeroed(memory, 1, sizeof *module);
-  if (!module) return tfrt_out_of_memory();
-  module->arena = tfrt_arena_make(memory);
+  tfrt_module_storage *storage = tfrt_allocate_zeroed(memory, 1, sizeof *storage);
+  *out_module = storage ? &storage->module : NULL;
+  if (!storage) return tfrt_out_of_memory();
+  storage->module.arena = storage->ops = storage->values = storage->uses = tfrt_arena_make(memory);
   return NULL;
 }
 
 void tfrt_module_destroy(tfrt_module *module) {
-  if (module) tfrt_arena_deinit(&module->arena);
-  tfrt_free(module);
+  if (!module) return;
+  tfrt_module_storage *storage = tfrt_storage_of(module);
+  tfrt_arena_deinit(&module->arena); /* First, since its clean-ups may look at ops. */
+  tfrt_arena_deinit(&storage->ops);
+  tfrt_arena_deinit(&storage->values);
+  tfrt_arena_deinit(&storage->uses);
+  tfrt_free(storage);
 }
 
 typedef struct {

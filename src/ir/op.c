@@ -1,5 +1,6 @@
 /* Making and editing ops, blocks and values. */
 #include "ir/op_def.h"
+#include "ir/storage.h"
 
 static void unlink_use(tfrt_use *use) {
   if (!use->value) return;
@@ -25,7 +26,8 @@ void tfrt_op_set_operand(tfrt_op *op, size_t index, tfrt_value *value) {
 tfrt_status tfrt_op_set_operands(tfrt_module *module, tfrt_op *op, tfrt_value *const *values,
                                  size_t count) {
   tfrt_use *operands = op->operands;
-  if (count > op->operand_count) TFRT_TRY(TFRT_ARENA_NEW(&module->arena, operands, count));
+  if (count > op->operand_count)
+    TFRT_TRY(TFRT_ARENA_NEW(&tfrt_storage_of(module)->uses, operands, count));
   for (size_t i = 0; i < op->operand_count; i++) unlink_use(&op->operands[i]);
   op->operands = operands;
   op->operand_count = count;
@@ -37,7 +39,14 @@ tfrt_status tfrt_op_set_operands(tfrt_module *module, tfrt_op *op, tfrt_value *c
 }
 
 tfrt_status tfrt_op_rename(tfrt_module *module, tfrt_op *op, const char *name) {
-  op->name = name;
+  tfrt_map *names = &tfrt_storage_of(module)->op_names;
+  char *shared = tfrt_map_get(names, tfrt_bytes_of(name));
+  if (!shared) {
+    shared = tfrt_arena_copy(&module->arena, name, strlen(name));
+    if (!shared) return tfrt_out_of_memory();
+    TFRT_TRY(tfrt_map_put(names, &module->arena, tfrt_bytes_of(shared), shared));
+  }
+  op->name = shared;
   op->def = NULL;
   bool may_have_def =
       tfrt_starts_with(name, "tf.") || tfrt_starts_with(name, "fallback.") || tfrt_op_is_hosts(op);
@@ -71,9 +80,9 @@ void tfrt_op_set_attrs(tfrt_op *op, tfrt_dict attrs) {
 
 tfrt_status tfrt_op_create(tfrt_module *module, const tfrt_op_spec *spec, tfrt_op **out_op) {
   *out_op = NULL;
-  tfrt_arena *arena = &module->arena;
+  tfrt_module_storage *storage = tfrt_storage_of(module);
   tfrt_op *op;
-  TFRT_TRY(TFRT_ARENA_NEW(arena, op, 1));
+  TFRT_TRY(TFRT_ARENA_NEW(&storage->ops, op, 1));
   TFRT_TRY(tfrt_op_rename(module, op, spec->name));
   op->location = spec->location;
   if (spec->attrs.count) {
@@ -82,13 +91,13 @@ tfrt_status tfrt_op_create(tfrt_module *module, const tfrt_op_spec *spec, tfrt_o
     tfrt_op_set_attrs(op, (tfrt_dict){items, op->attrs.count});
   }
   op->result_count = spec->result_count;
-  if (op->result_count) TFRT_TRY(TFRT_ARENA_NEW(arena, op->results, op->result_count));
+  if (op->result_count) TFRT_TRY(TFRT_ARENA_NEW(&storage->values, op->results, op->result_count));
   for (size_t i = 0; i < op->result_count; i++) {
     op->results[i] = (tfrt_value){.producer = op, .index = i};
     if (spec->result_types) op->results[i].type = spec->result_types[i];
   }
   op->region_count = spec->region_count;
-  if (op->region_count) TFRT_TRY(TFRT_ARENA_NEW(arena, op->regions, op->region_count));
+  if (op->region_count) TFRT_TRY(TFRT_ARENA_NEW(&module->arena, op->regions, op->region_count));
   for (size_t i = 0; i < op->region_count; i++) op->regions[i].parent = op;
   TFRT_TRY(tfrt_op_set_operands(module, op, spec->operands, spec->operand_count));
   *out_op = op;

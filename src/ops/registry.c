@@ -76,7 +76,8 @@ static size_t first_for(const tfrt_registry *registry, const char *name) {
   size_t low = 0, high = registry->native_count;
   while (low < high) {
     size_t middle = (low + high) / 2;
-    if (strcmp(registry->natives[middle]->op, name) < 0) {
+    const char *other = registry->natives[middle]->op;
+    if (*other == *name ? strcmp(other, name) < 0 : (uint8_t)*other < (uint8_t)*name) {
       low = middle + 1;
     } else {
       high = middle;

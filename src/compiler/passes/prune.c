@@ -21,6 +21,7 @@ static void bypass_identity(tfrt_op *op) {
 tfrt_status tfrt_prune(tfrt_compilation *compilation) {
   tfrt_call_graph graph;
   TFRT_TRY(tfrt_effects_analyze(compilation, &graph));
+  bool has_lost_calls = false;
   for (size_t i = 0; i < graph.functions.count; i++) {
     tfrt_block *body = tfrt_function_body(graph.functions.items[i]->function);
     if (!body->last) continue;
@@ -32,11 +33,14 @@ tfrt_status tfrt_prune(tfrt_compilation *compilation) {
       previous = op->previous;
       if (is_used(op) || tfrt_op_effects(compilation, &graph, op) & (TFRT_READS | TFRT_WRITES))
         continue;
+      has_lost_calls |= tfrt_op_may_name_symbols(op) || op->region_count;
       tfrt_op_erase(op);
     }
   }
-  TFRT_TRY(tfrt_call_graph_build(&graph, &compilation->scratch, compilation->module,
-                                 TFRT_FROM_ALL_ROOTS));
+  if (has_lost_calls) {
+    TFRT_TRY(tfrt_call_graph_build(&graph, &compilation->scratch, compilation->module,
+                                   TFRT_FROM_ALL_ROOTS));
+  }
   TFRT_FOR_EACH_FUNCTION (function, compilation->module) {
     if (!tfrt_call_graph_find(&graph, function)) tfrt_op_erase(function);
   }

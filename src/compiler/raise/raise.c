@@ -81,7 +81,7 @@ tfrt_status tfrt_raise_functions(tfrt_compilation *compilation, tfrt_raise_fn *r
 
 const tfrt_raise_rule *tfrt_raise_rule_find(const tfrt_raise_rule *rules, const char *name) {
   for (; rules->name; rules++) {
-    if (strcmp(rules->name, name) == 0) return rules;
+    if (tfrt_same_name(rules->name, name)) return rules;
   }
   return NULL;
 }
