@@ -3,3 +3,13 @@ foreach(function pthread_create open pread tfrt_arena_allocate tfrt_arena_copy t
                  tfrt_arena_defer)
   target_link_options(reliability_faults_test PRIVATE LINKER:--wrap=${function})
 endforeach()
+
+# The benchmark of scaling needs no rival, and checks its answers on a small stack. So it is built
+# with the tests, and runs among them at a small size.
+add_executable(scaling_bench ${PROJECT_SOURCE_DIR}/bench/scaling/main.c
+                             ${PROJECT_SOURCE_DIR}/bench/scaling/programs.c)
+target_link_libraries(scaling_bench PRIVATE
+  tfrt_fallback::static tfrt_fallback::jemalloc Threads::Threads)
+foreach(case nodes graph_nodes branches functions)
+  add_test(NAME reliability_small_stack_${case} COMMAND scaling_bench ${case} 5000)
+endforeach()

@@ -1,0 +1,170 @@
+/* Does ten times the work take ten times the time and memory? Each case runs at a size and at ten
+ * times that, on a thread with a small stack.
+ *
+ *   scaling_bench [CASE [SIZE]]     SIZE is the larger of the two. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "programs.h"
+#include "tfrt_fallback/tfrt_fallback.h"
+
+enum { STACK_SIZE = 256 * 1024, REQUESTS_PER_CLIENT = 2000 };
+
+typedef struct {
+  const char *name;
+  size_t size;
+  void (*write)(FILE *file, size_t size);
+  enum { ONCE, REQUESTS, CLIENTS } sending; /* What else the size counts. */
+} scaling_case;
+
+static const scaling_case cases[] = {
+    {"nodes", 200000, write_chain},
+    {"graph_nodes", 200000, write_graph_chain},
+    {"branches", 20000, write_branches},
+    {"functions", 50000, write_functions},
+    {"vocabulary", 1000000, write_vocabulary},
+    {"turns", 10000000, write_loop},
+    {"requests", 2000000, write_echo, REQUESTS},
+    {"clients", 200, write_echo, CLIENTS},
+};
+
+typedef struct {
+  const scaling_case *of;
+  size_t size;
+  const char *path;
+  const tfrt_signature *signature;
+  tfrt_runtime *runtime;
+  atomic_size_t held, peak;
+  double load_seconds, run_seconds;
+} trial;
+
+static void must(tfrt_status status) {
+  if (!status) return;
+  (void)fprintf(stderr, "%s\n", tfrt_status_message(status));
+  exit(EXIT_FAILURE);
+}
+
+static void insist(bool holds, const char *complaint) {
+  if (!holds) must(tfrt_status_create(TFRT_INTERNAL, "%s", complaint));
+}
+
+static void *allocate(void *user_data, size_t size) {
+  trial *self = user_data;
+  size_t held = self->held += size, peak = self->peak;
+  while (held > peak && !atomic_compare_exchange_weak(&self->peak, &peak, held)) {
+  }
+  return malloc(size);
+}
+
+static void deallocate(void *user_data, void *block, size_t size) {
+  ((trial *)user_data)->held -= size;
+  free(block);
+}
+
+/* Not the wall's clock, so that other programs on the machine matter less. */
+static double cpu_seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+  return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static pthread_t start_thread(void *(*run)(void *), trial *self) {
+  pthread_attr_t attrs;
+  pthread_t thread = 0;
+  insist(!pthread_attr_init(&attrs) && !pthread_attr_setstacksize(&attrs, STACK_SIZE) &&
+             !pthread_create(&thread, &attrs, run, self),
+         "cannot start a thread");
+  pthread_attr_destroy(&attrs);
+  return thread;
+}
+
+static void *send_requests(void *argument) {
+  const trial *self = argument;
+  size_t count = self->of->sending == ONCE       ? 1
+                 : self->of->sending == REQUESTS ? self->size
+                                                 : REQUESTS_PER_CLIENT;
+  int32_t size = (int32_t)self->size;
+  tfrt_tensor *input, *output;
+  must(tfrt_tensor_create(self->runtime, TFRT_INT32, NULL, 0, &size, sizeof size, &input));
+  for (size_t i = 0; i < count; i++) {
+    must(tfrt_signature_run(self->signature, NULL, &input, 1, &output, 1));
+    insist(*(const int32_t *)tfrt_tensor_data(output) == size, "the answer is wrong");
+    tfrt_tensor_release(output);
+  }
+  tfrt_tensor_release(input);
+  return NULL;
+}
+
+static void send_from_clients(trial *self) {
+  pthread_t *clients = calloc(self->size, sizeof *clients);
+  insist(clients, "out of memory");
+  for (size_t i = 0; i < self->size; i++) clients[i] = start_thread(send_requests, self);
+  for (size_t i = 0; i < self->size; i++) pthread_join(clients[i], NULL);
+  free(clients);
+}
+
+static void *load_and_run(void *argument) {
+  trial *self = argument;
+  tfrt_runtime_options options = {sizeof options, .user_data = self,
+                                  .worker_count = TFRT_NO_WORKERS, .allocate = allocate,
+                                  .deallocate = deallocate};
+  must(tfrt_runtime_create(&options, &self->runtime));
+  double start = cpu_seconds();
+  tfrt_model *model;
+  must(tfrt_model_load(self->runtime, self->path, NULL, &model));
+  const char *feed = tfrt_model_placeholder(model, 0), *fetch = tfrt_model_last_node(model, 0);
+  tfrt_subgraph whole = {sizeof whole, &feed, 1, &fetch, 1};
+  must(feed ? tfrt_model_compile(model, &whole, &self->signature)
+            : tfrt_model_find_signature(model, "main", &self->signature));
+  double loaded = cpu_seconds();
+  if (self->of->sending == CLIENTS) {
+    send_from_clients(self);
+  } else {
+    send_requests(self);
+  }
+  self->load_seconds = loaded - start;
+  self->run_seconds = cpu_seconds() - loaded;
+  tfrt_model_release(model);
+  tfrt_runtime_release(self->runtime);
+  return NULL;
+}
+
+static void measure(trial *self) {
+  self->path = "program";
+  FILE *file = fopen(self->path, "w");
+  insist(file, "cannot write the program");
+  self->of->write(file, self->size);
+  insist(fclose(file) == 0, "cannot write the program");
+  pthread_join(start_thread(load_and_run, self), NULL);
+  unlink(self->path);
+  unlink(VOCABULARY_FILE);
+}
+
+int main(int argc, char **argv) {
+  char folder[] = P_tmpdir "/tfrt-scaling-XXXXXX";
+  insist(mkdtemp(folder) && chdir(folder) == 0, "cannot make a folder");
+  printf("%-12s %9s %8s %8s %8s %11s %13s\n", "case", "size", "load s", "run s", "peak MB",
+         "time ratio", "memory ratio");
+  bool has_run = false;
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    if (argc > 1 && strcmp(argv[1], cases[i].name) != 0) continue;
+    size_t size = argc > 2 ? strtoul(argv[2], NULL, 10) : cases[i].size;
+    trial small = {&cases[i], size / 10}, large = {&cases[i], size};
+    insist(small.size > 0 && size <= INT32_MAX, "the size must be an int32 of at least 10");
+    measure(&small);
+    measure(&large);
+    printf("%-12s %9zu %8.3f %8.3f %8.1f %11.1f %13.1f\n", cases[i].name, size, large.load_seconds,
+           large.run_seconds, (double)large.peak / 1e6,
+           (large.load_seconds + large.run_seconds) / (small.load_seconds + small.run_seconds),
+           (double)large.peak / (double)small.peak);
+    has_run = true;
+  }
+  rmdir(folder);
+  insist(has_run, "there is no such case");
+  return EXIT_SUCCESS;
+}
