@@ -87,6 +87,7 @@ static pair finish(int result, size_t left) {
   static const char *const names[] = {"fused.Dense",
                                       "fused.Conv2D",
                                       "fused.DepthwiseConv2dNative",
+                                      "fused.ExpandedDepthwiseConv",
                                       "fused.elementwise",
                                       "tf.AddV2",
                                       "tf.BiasAdd",
@@ -191,6 +192,25 @@ START_TEST(a_convolution_takes_padding_batch_norm_and_a_residual) {
 }
 END_TEST
 
+START_TEST(a_pointwise_convolution_joins_the_depthwise_one_behind_it) {
+  static const char *const windows[] = {SAME, "padding = \"VALID\", strides = [1, 2, 2, 1]",
+                                        SAME ", dilations = [1, 2, 2, 1]",
+                                        "padding = \"EXPLICIT\", strides = [1, 1, 1, 1], "
+                                        "explicit_paddings = [0, 0, 30, 30, 1, 0, 0, 0]"};
+  begin();
+  int expanded = OP("Mul", OP_WITH("Conv2D", SAME, X, WEIGHTS(1, 1, 5, 100)), WEIGHTS(100));
+  int conv = OP_WITH("DepthwiseConv2dNative", windows[_i],
+                     OP("Relu6", OP("BiasAdd", expanded, WEIGHTS(100))), WEIGHTS(3, 3, 100, 1));
+  pair models = finish(OP("Sigmoid", OP("AddV2", OP("BiasAdd", conv, WEIGHTS(100)), Y)), 1);
+  /* One band, several, rows that are too long for any, and groups. */
+  agree(models, DIMS(2, 5, 6, 5), _i ? SCALAR : DIMS(2, 5, 6, 100));
+  agree(models, DIMS(1, 41, 40, 5), SCALAR);
+  agree(models, DIMS(1, 4, 400, 5), SCALAR);
+  agree(models, DIMS(1, 5, 6, 10), SCALAR);
+  both_refuse(models, DIMS(1, 5, 6, 4), SCALAR);
+}
+END_TEST
+
 START_TEST(channels_may_come_first) {
   begin();
   int conv = OP_WITH("Conv2D", SAME ", data_format = \"NCHW\"", X, WEIGHTS(2, 2, 3, 4));
@@ -286,6 +306,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, batched_and_einsum_layers_are_dense);
   tcase_add_test(tests, what_would_change_an_answer_stays_outside);
   tcase_add_loop_test(tests, a_convolution_takes_padding_batch_norm_and_a_residual, 0, 3);
+  tcase_add_loop_test(tests, a_pointwise_convolution_joins_the_depthwise_one_behind_it, 0, 4);
   tcase_add_test(tests, channels_may_come_first);
   tcase_add_test(tests, blocks_of_space_become_a_dilation);
   tcase_add_test(tests, weights_that_something_else_reads_are_kept);

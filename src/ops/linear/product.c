@@ -249,8 +249,9 @@ static void multiply_by_tiles(const schedule *s, const block *rows, size_t first
         strip.upcoming =
             group + 1 < end_group ? strip.b + group_stride
             : !is_last ? matrix + (layer + 1) * weights->block_stride + first_group * group_stride
-            : end_group < s->group_count ? matrix + end_group * group_stride
-                                         : matrix + (rows->is_last ? weights->matrix_stride : 0);
+            : end_group < s->group_count || (rows->is_last && weights->count == 1)
+                ? matrix + end_group * group_stride
+                : matrix + (rows->is_last ? weights->matrix_stride : 0);
         if (streams_rows && !rows->pieces && !s->copies_rows && !rows->is_last) {
           size_t part = rows->rows * strip.a_stride / s->group_count;
           strip.upcoming = (const float *)rows->a.data + rows->rows * strip.a_stride + group * part;

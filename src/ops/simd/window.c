@@ -3,7 +3,7 @@
 
 #include "ops/simd/tile.h"
 
-enum { TILE_PIXELS = 4, TILE_VECTORS = 2, POOL_VECTORS = 4, SUM_BLOCK = 1024, LEAD_FLOATS = 1024 };
+enum { TILE_PIXELS = 4, TILE_VECTORS = 2, POOL_VECTORS = 4, SUM_BLOCK = 1024, LEAD_FLOATS = 256 };
 
 typedef struct {
   tfrt_depthwise_filter filter;
@@ -21,7 +21,7 @@ static TFRT_ALWAYS_INLINE void depthwise_tile(const depthwise_job *job, const vo
     UNROLLED for (int i = 0; i < pixels; i++) sums[i][v] = (vf32){0};
   }
   for (size_t tap = 0; tap < job->filter.taps; tap++) {
-    const float *weights = job->filter.weights + tap * job->filter.channels + channel;
+    const float *weights = job->filter.weights + tap * job->filter.stride + channel;
     UNROLLED for (int i = 0; i < pixels; i++) {
       const float *x = (const float *)pieces[tap * job->piece_stride + i] + channel;
       UNROLLED for (int v = 0; v < vectors; v++) {
@@ -35,7 +35,7 @@ static TFRT_ALWAYS_INLINE void depthwise_tile(const depthwise_job *job, const vo
     vf32 bias = job->bias ? vf32_load_some(job->bias + at, size) : (vf32){0};
     UNROLLED for (int i = 0; i < pixels; i++) {
       vf32 y = vf32_clamp(sums[i][v] * scale + bias, job->bounds.low, job->bounds.high);
-      vf32_store_some(out + i * job->filter.channels + at, y, size);
+      vf32_store_some(out + i * job->filter.stride + at, y, size);
     }
   }
 }
@@ -51,7 +51,7 @@ static TFRT_ALWAYS_INLINE void depthwise_pixels(const depthwise_job *job, const 
             prefetch(leading[i], job->input_lead + line * sizeof(float));
       }
       UNROLLED for (int i = 0; i < pixels; i++)
-          prefetch(out + i * channels + line, job->output_lead);
+          prefetch(out + i * job->filter.stride + line, job->output_lead);
     }
     depthwise_tile(job, pieces, pixels, channel, TILE_VECTORS, LANES, out);
   }
@@ -73,18 +73,18 @@ static void depthwise(const void *const *pieces, size_t pixels, const tfrt_depth
   const depthwise_job job = {.filter = *filter,
                              .piece_stride = pixels,
                              .input_lead = lead * filter->step,
-                             .output_lead = lead * channels,
+                             .output_lead = lead * filter->stride,
                              .scale = epilogue->scale,
                              .bias = epilogue->bias,
                              .bounds = bounds_of(needs_more ? &none : &epilogue->activation)};
   size_t i = 0;
   for (; i + TILE_PIXELS <= pixels; i += TILE_PIXELS) {
-    depthwise_pixels(&job, pieces + i, TILE_PIXELS, out + i * channels);
+    depthwise_pixels(&job, pieces + i, TILE_PIXELS, out + i * filter->stride);
   }
-  for (; i < pixels; i++) depthwise_pixels(&job, pieces + i, 1, out + i * channels);
+  for (; i < pixels; i++) depthwise_pixels(&job, pieces + i, 1, out + i * filter->stride);
   if (needs_more) {
     tfrt_epilogue rest = {.addend = epilogue->addend, .activation = epilogue->activation};
-    apply_epilogue(&rest, out, channels, pixels, channels, out, channels);
+    apply_epilogue(&rest, out, filter->stride, pixels, channels, out, filter->stride);
   }
 }
 

@@ -14,6 +14,7 @@ enum { TFRT_MAX_LEADING_TAPS = 4 };
 
 typedef struct {
   size_t taps, channels;
+  size_t stride;        /* Between the rows of the weights, and the pixels of the output. */
   const float *weights; /* A row for each tap. */
   /* The taps that are the first to meet each input pixel, and the distance in floats between
    * neighbouring windows. They only steer prefetching. */

@@ -2,11 +2,16 @@
  *
  * A "fused." convolution has the attributes of TensorFlow's op, and those of ops/linear/fusion.h.
  * Its filter is a constant. One that stands for a SpaceToBatchND as well has that op's total
- * padding of each axis in "block_paddings", so that it refuses the same inputs. */
+ * padding of each axis in "block_paddings", so that it refuses the same inputs.
+ *
+ * "fused.ExpandedDepthwiseConv" is a depthwise one with a fused Conv2D before it. The attributes of
+ * that are in "first", and its last "first_operands" operands, all constants, follow the op's own.
+ */
 #include <inttypes.h>
 
 #include "ops/kernel_def.h"
 #include "ops/linear/result.h"
+#include "ops/window/expansion.h"
 #include "ops/window/winograd.h"
 
 typedef struct {
@@ -88,6 +93,16 @@ static tfrt_status check_channels(const conv *op, const tfrt_window *window,
   return NULL;
 }
 
+static tfrt_status place(const conv *op, const tfrt_filter *filter, int64_t filter_channels,
+                         int rank, const int64_t *dims, tfrt_window *window,
+                         tfrt_shape *out_shape) {
+  TFRT_TRY(tfrt_window_place(window, rank, dims));
+  TFRT_TRY(check_channels(op, window, filter, filter_channels));
+  TFRT_TRY(check_blocks(op, window));
+  tfrt_window_output_shape(window, (int64_t)filter->columns, out_shape);
+  return NULL;
+}
+
 static tfrt_status conv_run(const void *state, tfrt_context *context) {
   const conv *op = state;
   const tfrt_tensor *image = tfrt_input(context, 0);
@@ -101,12 +116,8 @@ static tfrt_status conv_run(const void *state, tfrt_context *context) {
     TFRT_TRY(tfrt_operand_read(context, given, dtype, 0, &filter.data));
     filter_channels = given->dims[given->rank - 2];
   }
-  TFRT_TRY(tfrt_window_place(&window, image->rank, image->dims));
-  TFRT_TRY(check_channels(op, &window, &filter, filter_channels));
-  TFRT_TRY(check_blocks(op, &window));
-
   tfrt_shape shape;
-  tfrt_window_output_shape(&window, (int64_t)filter.columns, &shape);
+  TFRT_TRY(place(op, &filter, filter_channels, image->rank, image->dims, &window, &shape));
   tfrt_result result = {.dtype = image->dtype,
                         .compute_dtype = dtype,
                         .shape = &shape,
@@ -126,6 +137,83 @@ static tfrt_status conv_run(const void *state, tfrt_context *context) {
 
 static const conv_form planar = {2, false}, depthwise = {2, true}, volumetric = {3, false};
 
+typedef struct {
+  conv first, second;
+  tfrt_epilogue first_epilogue;
+} conv_pair;
+
+static tfrt_status read_constant_channels(const tfrt_node *node, const conv *op, size_t input,
+                                          const float **out_values) {
+  if (!input) return NULL;
+  const tfrt_tensor *values = tfrt_node_constant(node, input);
+  TFRT_REQUIRE(
+      values && values->dtype == TFRT_FLOAT32 && (size_t)values->count == op->filter.columns,
+      "expected a constant with a value for each channel");
+  *out_values = values->data;
+  return NULL;
+}
+
+static tfrt_status prepare_first(tfrt_node *node, conv_pair *pair) {
+  const conv *first = &pair->first;
+  TFRT_TRY(conv_prepare(node, &pair->first));
+  TFRT_REQUIRE(!first->fusion.addend && !first->fusion.norm && !first->window.is_channels_first &&
+                   !pair->second.window.is_channels_first,
+               "the two convolutions cannot be joined");
+  pair->first_epilogue.activation = first->fusion.activation;
+  TFRT_TRY(read_constant_channels(node, first, first->fusion.scale, &pair->first_epilogue.scale));
+  return read_constant_channels(node, first, first->fusion.bias, &pair->first_epilogue.bias);
+}
+
+/* Each convolution is prepared from a view of the op that shows only its own part. */
+static tfrt_status pair_prepare(tfrt_node *node, void *state) {
+  conv_pair *pair = state;
+  const tfrt_op *whole = node->op;
+  const tfrt_attr *attrs = tfrt_op_attr(whole, "first", TFRT_ATTR_DICT);
+  uint64_t extra = (uint64_t)tfrt_node_int(node, "first_operands");
+  TFRT_REQUIRE(attrs && extra < whole->operand_count, "the first convolution is missing");
+  tfrt_op view = *whole;
+  view.operand_count -= extra;
+  node->op = &view;
+  node->config = &depthwise;
+  tfrt_status status = conv_prepare(node, &pair->second);
+  view.operands += view.operand_count - 1;
+  view.operand_count = extra + 1;
+  view.attrs = attrs->dict;
+  node->config = &planar;
+  if (!status) status = prepare_first(node, pair);
+  node->op = whole;
+  return status;
+}
+
+static tfrt_status pair_run(const void *state, tfrt_context *context) {
+  const conv_pair *pair = state;
+  const conv *first = &pair->first, *second = &pair->second;
+  const tfrt_tensor *image = tfrt_input(context, 0);
+  tfrt_window windows[] = {first->window, second->window};
+  tfrt_shape between, shape;
+  int64_t count;
+  TFRT_TRY(place(first, &first->filter, first->filter_channels, image->rank, image->dims,
+                 &windows[0], &between));
+  TFRT_TRY(tfrt_dims_count(between.rank, between.dims, &count));
+  TFRT_TRY(place(second, &second->filter, second->filter_channels, between.rank, between.dims,
+                 &windows[1], &shape));
+  tfrt_result result = {.dtype = TFRT_FLOAT32,
+                        .compute_dtype = TFRT_FLOAT32,
+                        .shape = &shape,
+                        .fusion = &second->fusion,
+                        .channels = second->filter.columns,
+                        .spares_addend = true};
+  TFRT_TRY(tfrt_result_open(context, &result));
+  if (result.count) {
+    tfrt_convolution both[] = {
+        {TFRT_FLOAT32, &windows[0], &first->filter, NULL, NULL, pair->first_epilogue},
+        {TFRT_FLOAT32, &windows[1], &second->filter, NULL, result.data, result.epilogue}};
+    TFRT_TRY(tfrt_operand_read(context, image, TFRT_FLOAT32, 0, &both[0].image));
+    TFRT_TRY(tfrt_convolve_pair(context, &both[0], &both[1]));
+  }
+  return tfrt_result_close(context, &result);
+}
+
 #define CONV(name, form, types)                                                           \
   {                                                                                       \
     .op = (name), .dtypes = (types), .state_size = sizeof(conv), .prepare = conv_prepare, \
@@ -142,5 +230,9 @@ const tfrt_kernel_def tfrt_conv_kernels[] = {
     CONV("fused.Conv2D", planar, 0),
     CONV("fused.Conv3D", volumetric, 0),
     CONV("fused.DepthwiseConv2dNative", depthwise, 0),
+    {.op = "fused.ExpandedDepthwiseConv",
+     .state_size = sizeof(conv_pair),
+     .prepare = pair_prepare,
+     .run = pair_run},
     {0},
 };

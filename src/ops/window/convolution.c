@@ -73,14 +73,6 @@ static tfrt_status multiply_groups(tfrt_context *context, grouped_job *job, size
   return NULL;
 }
 
-static bool is_pointwise(const tfrt_window *window) {
-  for (int i = 0; i < TFRT_WINDOW_AXES; i++) {
-    const tfrt_window_axis *axis = &window->axes[i];
-    if (axis->size != 1 || axis->before || axis->after || axis->output != axis->input) return false;
-  }
-  return true;
-}
-
 static tfrt_status convolve_by_products(tfrt_context *context, const tfrt_convolution *c) {
   const tfrt_filter *filter = c->filter;
   size_t channels = (size_t)c->window->channels, groups = channels / filter->depth;
@@ -99,7 +91,7 @@ static tfrt_status convolve_by_products(tfrt_context *context, const tfrt_convol
       .group_columns = filter->columns / groups,
       .group_stride = tfrt_window_input_pixels(c->window) ? filter->depth : 0};
   tfrt_patches patches;
-  if (!is_pointwise(c->window)) {
+  if (!tfrt_window_is_pointwise(c->window)) {
     bool joins_taps = groups == 1 && channels < SHORT_TAP && c->window->axes[2].dilation == 1;
     TFRT_TRY(tfrt_patches_init(context, c->window, tfrt_element_size(c->dtype), filter->depth,
                                joins_taps, &patches));
@@ -149,7 +141,8 @@ static tfrt_status repeat_channels(tfrt_context *context, tfrt_window *window, s
 
 static tfrt_depthwise_filter depthwise_filter(const tfrt_convolution *c) {
   const tfrt_window_axis *down = &c->window->axes[1], *across = down + 1;
-  tfrt_depthwise_filter filter = {c->filter->taps, c->filter->columns, c->filter->data,
+  tfrt_depthwise_filter filter = {c->filter->taps, c->filter->columns, c->filter->columns,
+                                  c->filter->data,
                                   .step = (size_t)across->stride * c->filter->columns};
   for (int64_t y = 0; y < TFRT_MIN(TFRT_MIN(down->size, down->stride), 2); y++) {
     for (int64_t x = 0; x < TFRT_MIN(TFRT_MIN(across->size, across->stride), 2); x++) {

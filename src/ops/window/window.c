@@ -120,6 +120,14 @@ tfrt_status tfrt_window_place(tfrt_window *window, int rank, const int64_t *dims
   return NULL;
 }
 
+bool tfrt_window_is_pointwise(const tfrt_window *window) {
+  for (int i = 0; i < TFRT_WINDOW_AXES; i++) {
+    const tfrt_window_axis *axis = &window->axes[i];
+    if (axis->size != 1 || axis->before || axis->after || axis->output != axis->input) return false;
+  }
+  return true;
+}
+
 void tfrt_window_output_shape(const tfrt_window *window, int64_t channels, tfrt_shape *out_shape) {
   out_shape->rank = window->spatial_rank + 2;
   out_shape->dims[0] = window->batch;

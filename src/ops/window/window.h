@@ -51,6 +51,9 @@ static inline tfrt_status tfrt_window_read_image(tfrt_context *context, const tf
   return tfrt_operand_read(context, image, dtype, flags, out_data);
 }
 
+/* Whether each output pixel's window is the input pixel in the same place. */
+bool tfrt_window_is_pointwise(const tfrt_window *window);
+
 /* The result's shape, in the image's layout. */
 void tfrt_window_output_shape(const tfrt_window *window, int64_t channels, tfrt_shape *out_shape);
 
