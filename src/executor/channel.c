@@ -1,5 +1,7 @@
 #include "executor/channel.h"
 
+#include "executor/frame.h"
+
 typedef struct {
   tfrt_object promise_end, future_end;
   tfrt_future future; /* Counts the two ends. */
@@ -107,6 +109,7 @@ typedef struct {
   atomic_int pending; /* The waiter and the hook, until each has run or cannot run. */
   tfrt_context *context;
   channel *awaited;
+  bool stops_its_call;
 } await;
 
 static void count_down(await *self, int count) {
@@ -117,6 +120,7 @@ static void count_down(await *self, int count) {
 
 static void on_ready(tfrt_waiter *waiter) {
   await *self = TFRT_CONTAINER_OF(waiter, await, waiter);
+  if (self->stops_its_call) tfrt_request_count_awake(self->context->request);
   count_down(self, 1 + tfrt_request_remove_stop_hook(self->context->request, &self->hook));
 }
 
@@ -126,6 +130,15 @@ static void on_stop(tfrt_stop_hook *hook) {
   if (claim(self->awaited))
     tfrt_future_complete(&self->awaited->future, tfrt_cancelled(), NULL, NULL);
   count_down(self, 1);
+}
+
+/* Whether the kernel's stream is all that its call has. Far down in calls, it is not found out. */
+static bool is_only_stream(tfrt_context *context) {
+  enum { DEEPEST_LOOK = 64 };
+  const tfrt_stream *stream = TFRT_CONTAINER_OF(context, tfrt_stream, context);
+  if (stream->frame->depth > DEEPEST_LOOK) return false;
+  while (stream && stream->frame->callable->stream_count == 1) stream = stream->frame->caller;
+  return !stream;
 }
 
 void tfrt_channel_await(const void *state, tfrt_context *context) {
@@ -139,12 +152,16 @@ void tfrt_channel_await(const void *state, tfrt_context *context) {
   tfrt_status status = awaited ? TFRT_SCRATCH(context, self, 1)
                                : tfrt_status_create(TFRT_INTERNAL, "expected a future");
   if (!status) {
-    *self = (await){{.run = on_ready}, {.run = on_stop}, 2, context, awaited};
+    *self =
+        (await){{.run = on_ready}, {.run = on_stop}, 2, context, awaited, is_only_stream(context)};
     if (!tfrt_request_add_stop_hook(context->request, &self->hook)) status = tfrt_cancelled();
   }
   if (status) {
     tfrt_kernel_finish(context, status);
   } else if (!tfrt_future_add_waiter(&awaited->future, &self->waiter)) {
+    self->stops_its_call = false;
     on_ready(&self->waiter);
+  } else if (self->stops_its_call) {
+    tfrt_request_count_asleep(context->request);
   }
 }

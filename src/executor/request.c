@@ -24,6 +24,19 @@ static tfrt_status deadline_exceeded(void) {
 
 /* The timer has a hold, which is flagged so that the last ordinary one can tell and cancel it. */
 enum { TIMER_HOLD = 1, HOLD = 2 };
+/* The upper half of `holds` counts the calls that sleep, so that one look compares the two. */
+static const size_t SLEEPER = (size_t)1 << 32;
+
+static bool is_deadlocked(size_t holds) {
+  return holds >= SLEEPER && holds / SLEEPER == holds % SLEEPER / HOLD;
+}
+
+static __attribute__((cold)) void break_deadlock(tfrt_request *request) {
+  tfrt_request_stop(request,
+                    tfrt_status_create(TFRT_INTERNAL,
+                                       "deadlock: every function of the "
+                                       "request awaits a future, so none can set their promises"));
+}
 
 static void end(tfrt_request *request) {
   request->on_end(request, atomic_load_explicit(&request->error, memory_order_relaxed));
@@ -79,9 +92,20 @@ bool tfrt_request_try_hold(tfrt_request *request) {
   return false;
 }
 
+/* Relaxed, both: a waker keeps its hold until it has counted the waking. */
+void tfrt_request_count_asleep(tfrt_request *request) {
+  size_t holds = atomic_fetch_add_explicit(&request->holds, SLEEPER, memory_order_relaxed);
+  if (is_deadlocked(holds + SLEEPER)) break_deadlock(request);
+}
+
+void tfrt_request_count_awake(tfrt_request *request) {
+  atomic_fetch_sub_explicit(&request->holds, SLEEPER, memory_order_relaxed);
+}
+
 void tfrt_request_drop(tfrt_request *request) {
   size_t holds = atomic_load_explicit(&request->holds, memory_order_acquire);
   for (bool tried_timer = false;;) {
+    if (TFRT_UNLIKELY(is_deadlocked(holds - HOLD))) break_deadlock(request);
     /* The timer is cancelled while our hold still keeps the request alive. */
     if (holds == HOLD + TIMER_HOLD && !tried_timer) {
       tried_timer = true;

@@ -41,6 +41,11 @@ bool tfrt_request_is_held_once(const tfrt_request *request);
 /* Takes a hold unless the request has ended, for a caller that only keeps its storage alive. */
 bool tfrt_request_try_hold(tfrt_request *request);
 
+/* Counts a call that can go on only when another of the request wakes it. Once all holds are those
+ * of such calls, the request stops with INTERNAL. The waking may be counted first. */
+void tfrt_request_count_asleep(tfrt_request *request);
+void tfrt_request_count_awake(tfrt_request *request);
+
 /* Stops the request with `error`, which it takes over, unless it has stopped already. The caller
  * has a hold, or is one of the request's kernels. */
 void tfrt_request_stop(tfrt_request *request, tfrt_status error);

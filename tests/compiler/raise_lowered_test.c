@@ -84,6 +84,25 @@ static const char futures[] = LOWERED(
     %y = tf_mlrt.await %f
     return %y : !M
   }
+  func.func private @wait_for(%f: !U) {
+    %x = tf_mlrt.await %f
+    return
+  }
+  func.func @too_late(%x: !M) -> !M {
+    %p, %f = "tf_mlrt.allocate_futures"() {num_futures = 1 : i32} : () -> (!P, !U)
+    %y = tf_mlrt.await %f
+    tf_mlrt.promise %p, %x
+    return %y : !M
+  }
+  func.func private @idle() { return }
+  func.func @circular(%x: !M) -> !M {
+    %p, %f = "tf_mlrt.allocate_futures"() {num_futures = 1 : i32} : () -> (!P, !U)
+    %h = mlrt.async(%f) {callee = @wait_for} : (!U) -> !mlrt.async_handle
+    %other = mlrt.async() {callee = @idle} : () -> !mlrt.async_handle
+    mlrt.await_handle %h
+    tf_mlrt.promise %p, %x
+    return %x : !M
+  }
   func.func @typed(%x: !M) -> !F {
     %p, %f = "tf_mlrt.allocate_futures"() {num_futures = 1 : i32} : () -> (!P, !U)
     tf_mlrt.promise %p, %x
@@ -223,6 +242,15 @@ START_TEST(overlapping_iterations_keep_their_order) {
 }
 END_TEST
 
+START_TEST(functions_that_await_each_other_fail) {
+  tfrt_tensor *x = F32(SCALAR, 1);
+  ASSERT_FAILS(TRY_CALL(load(_i, futures, "too_late"), INPUTS(x)), TFRT_INTERNAL, "deadlock");
+  const tfrt_signature *circular = load(_i, futures, "circular");
+  for (int i = 0; i < 200; i++)
+    ASSERT_FAILS(TRY_CALL(circular, INPUTS(x)), TFRT_INTERNAL, "deadlock");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, scalars_repeat_and_divide, 0, TEST_WORKER_SETTINGS);
   tcase_add_loop_test(tests, a_chain_fails_with_what_it_waits_for, 0, TEST_WORKER_SETTINGS);
@@ -233,4 +261,5 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, misused_futures_fail, 0, TEST_WORKER_SETTINGS);
   tcase_add_test(tests, an_asynchronous_op_with_a_bad_node_fails_the_load);
   tcase_add_loop_test(tests, overlapping_iterations_keep_their_order, 0, TEST_WORKER_SETTINGS);
+  tcase_add_loop_test(tests, functions_that_await_each_other_fail, 0, TEST_WORKER_SETTINGS);
 }
