@@ -1,7 +1,9 @@
 #include "base/pool.h"
 
+#include <sanitizer/asan_interface.h> /* It gives gcc a __has_feature. */
+
 void tfrt_pool_init(tfrt_pool *pool, tfrt_memory *memory, size_t capacity) {
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
   capacity = 0; /* A kept block would hide a use after free. */
 #endif
   *pool = (tfrt_pool){.memory = memory,
