@@ -73,10 +73,10 @@ static bool takes_resource(const tfrt_op *op) {
 static unsigned own_effects(const tfrt_registry *registry, const tfrt_op *op) {
   if (tfrt_op_is(op, "tf.Const") || tfrt_op_is(op, "func.return")) return 0;
   tfrt_control_kind control = tfrt_op_control(op).kind;
-  if (control) return control == TFRT_CONTROL_BATCH ? TFRT_IS_UNIQUE | TFRT_WAITS : 0;
+  if (control) return control == TFRT_CONTROL_BATCH ? TFRT_IS_UNIQUE | TFRT_AWAITS : 0;
   if (tfrt_op_is_identity(op) || tfrt_op_is_named_handle(op)) return 0;
   const tfrt_kernel_def *kernel = tfrt_registry_find(registry, op);
-  unsigned waits = !kernel || kernel->start ? TFRT_WAITS : 0;
+  unsigned waits = !kernel ? TFRT_FALLS_BACK : kernel->start ? TFRT_AWAITS : 0;
   if (tfrt_op_only_reads(op)) return waits | TFRT_READS;
   bool is_known_pure = op->def && !tfrt_op_is_hosts(op) ? !op->def->is_stateful : kernel != NULL;
   bool is_pure = is_known_pure && !(kernel && kernel->is_stateful) && !takes_resource(op);

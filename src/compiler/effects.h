@@ -9,7 +9,9 @@ enum {
   TFRT_WRITES = 2, /* Or any other effect that must keep its place. */
   /* Equal operands need not give equal results, so it is never folded, merged or hoisted. */
   TFRT_IS_UNIQUE = 4,
-  TFRT_WAITS = 8, /* Its stream may be suspended. */
+  TFRT_FALLS_BACK = 8,
+  TFRT_AWAITS = 16, /* Something outside the request: a batch, or the host's work. */
+  TFRT_WAITS = TFRT_FALLS_BACK | TFRT_AWAITS, /* Either way, its stream may be suspended. */
 };
 
 /* Builds the call graph of all roots, with each callee's effects. */

@@ -93,7 +93,7 @@ static tfrt_status place(assigner *self, tfrt_op *op, unsigned effects, double c
   size_t index = self->needs.count ? self->needs.items[0] : 0;
   if (self->needs.count > 1 || cost >= TFRT_HEAVY_NS || effects & TFRT_WAITS) {
     index = self->streams->segments.count;
-    TFRT_TRY(add_segment(self, segment_to_follow(self), effects & TFRT_WAITS));
+    TFRT_TRY(add_segment(self, segment_to_follow(self), effects & TFRT_AWAITS));
   }
   if (effects & TFRT_WRITES) {
     self->last_write = index;

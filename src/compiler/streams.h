@@ -14,7 +14,7 @@ typedef struct {
   TFRT_VECTOR(size_t) after; /* Segments that its first op depends on. They may repeat. */
   size_t stream;
   size_t next;   /* On its stream, or 0 at the end. */
-  bool may_wait; /* It, or something that it depends on. */
+  bool may_wait; /* It, or something that it depends on, has TFRT_AWAITS. */
   /* As in cost.h: of it and the rest of its stream, and of the costliest kernel there. */
   double work_ns, kernel_ns;
 } tfrt_segment;
