@@ -13,6 +13,14 @@ static bool is_variable(const tfrt_resource *resource) {
 
 /* Variables. TensorFlow copies a lent value before it writes, so our readers never see a part. */
 
+/* But StatefulRandomBinomial writes to the old buffer after that copy. So what may be a generator's
+ * state goes as a copy that TensorFlow alone holds. */
+static TFE_TensorHandle *send_value(tfrt_eager *eager, tfrt_tensor *value) {
+  TFE_TensorHandle *handle = tfrt_eager_send(eager, value);
+  if (value->dtype != TFRT_INT64 || value->rank != 1) return handle;
+  return tfrt_eager_apply(eager, &(tfrt_eager_call){"DeepCopy", &handle, 1});
+}
+
 static TFE_TensorHandle *lend_variable(tfrt_eager *eager, tfrt_variable *variable) {
   tfrt_tensor *value = tfrt_variable_value(variable);
   tfrt_eager_note(eager,
@@ -24,7 +32,7 @@ static TFE_TensorHandle *lend_variable(tfrt_eager *eager, tfrt_variable *variabl
                          TFRT_EAGER_ATTRS({"dtype", tfrt_dtype_attr(value->dtype)},
                                           {"shape", tfrt_shape_attr(-1, NULL)},
                                           {"shared_name", tfrt_string_attr(TFRT_ANONYMOUS_NAME)})});
-  TFE_TensorHandle *inputs[] = {tfrt_eager_share(eager, handle), tfrt_eager_send(eager, value)};
+  TFE_TensorHandle *inputs[] = {tfrt_eager_share(eager, handle), send_value(eager, value)};
   tfrt_eager_run(eager, &(tfrt_eager_call){"AssignVariableOp", inputs, 2}, NULL, 0);
   return handle;
 }

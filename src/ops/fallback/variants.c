@@ -1,5 +1,6 @@
-/* Tensor lists and optionals. Ours are rebuilt in TensorFlow with its ops. Its own are read from
- * their serialized form, which alone tells a list's dtype and which elements are unset. */
+/* Tensor lists and optionals, rebuilt on the other side element by element. Only its serialized
+ * form tells the dtypes in one of TensorFlow's, and which elements are unset. The elements
+ * themselves come through ops, since some, such as datasets, do not survive that form. */
 #include "fallback.pb-c.h"
 #include "import/proto/convert.h"
 #include "ops/fallback/eager.h"
@@ -89,18 +90,20 @@ static tfrt_status take_number(tfrt_bytes *bytes, uint64_t *out_number) {
   return tfrt_status_create(TFRT_INTERNAL, "TensorFlow wrote a variant in an unknown form");
 }
 
-/* The result is a tensor that we may keep. TensorFlow parses it, as it may hold variants. */
-static tfrt_tensor *parse_tensor(tfrt_eager *eager, ProtobufCBinaryData proto) {
-  tfrt_bytes bytes = tfrt_proto_bytes(proto);
-  /* The dtype is the first field, and a byte long. */
-  tfrt_dtype dtype = bytes.size >= 2 ? (tfrt_dtype)proto.data[1] : TFRT_NO_DTYPE;
-  TFE_TensorHandle *input = tfrt_eager_constant(eager, TFRT_STRING, 0, NULL, &bytes);
-  tfrt_eager_call parse = {"ParseTensor", &input, 1,
-                           TFRT_EAGER_ATTRS({"out_type", tfrt_dtype_attr(dtype)})};
-  tfrt_tensor *parsed = tfrt_eager_receive(eager, tfrt_eager_apply(eager, &parse)), *kept = NULL;
-  if (parsed) tfrt_eager_note(eager, tfrt_tensor_keep(eager->pool, parsed, &kept));
-  tfrt_tensor_release(parsed);
+static tfrt_tensor *receive_to_keep(tfrt_eager *eager, TFE_TensorHandle *moved) {
+  tfrt_tensor *received = tfrt_eager_receive(eager, moved), *kept = NULL;
+  if (received) tfrt_eager_note(eager, tfrt_tensor_keep(eager->pool, received, &kept));
+  tfrt_tensor_release(received);
   return kept;
+}
+
+static tfrt_tensor *receive_item(tfrt_eager *eager, TFE_TensorHandle *list, tfrt_dtype dtype,
+                                 int64_t index) {
+  TFE_TensorHandle *inputs[] = {tfrt_eager_share(eager, list), int32_constant(eager, index),
+                                int32_constant(eager, -1)};
+  tfrt_eager_call get = {"TensorListGetItem", inputs, 3,
+                         TFRT_EAGER_ATTRS({"element_dtype", tfrt_dtype_attr(dtype)})};
+  return receive_to_keep(eager, tfrt_eager_apply(eager, &get));
 }
 
 /* The metadata are varints: how many elements are unset, their indices, the dtype and the limit.
@@ -122,20 +125,21 @@ static tfrt_status read_list_header(tfrt_arena *arena, tfrt_bytes metadata, tfrt
   return tfrt_partial_from_type(type, &list->items.shape);
 }
 
-static tfrt_status fill_list(tfrt_eager *eager, tfrt_arena *arena,
+static tfrt_status fill_list(tfrt_eager *eager, tfrt_arena *arena, TFE_TensorHandle *theirs,
                              const Tfrt__VariantTensorDataProto *data, tfrt_tensor_list *list) {
   uint64_t unset_count, next_unset = UINT64_MAX;
   tfrt_bytes unset;
   TFRT_TRY(read_list_header(arena, tfrt_proto_bytes(data->metadata), list, &unset_count, &unset));
   tfrt_items_resize(&list->items, eager->pool, (int64_t)(unset_count + data->n_tensors));
   uint64_t index = 0;
-  for (size_t i = 0; i < data->n_tensors; index++) {
+  for (size_t set_count = 0; set_count < data->n_tensors; index++) {
     if (unset_count && next_unset + 1 == index) {
       TFRT_TRY(take_number(&unset, &next_unset));
       unset_count--;
     }
     if (index == next_unset) continue;
-    tfrt_tensor *item = parse_tensor(eager, data->tensors[i++]);
+    set_count++;
+    tfrt_tensor *item = receive_item(eager, theirs, list->items.dtype, (int64_t)index);
     if (!item) return NULL;
     tfrt_status status = tfrt_items_set(&list->items, eager->pool, (int64_t)index, item);
     tfrt_tensor_release(item);
@@ -144,9 +148,39 @@ static tfrt_status fill_list(tfrt_eager *eager, tfrt_arena *arena,
   return NULL;
 }
 
+static tfrt_status fill_optional(tfrt_eager *eager, tfrt_arena *arena, TFE_TensorHandle *theirs,
+                                 const Tfrt__VariantTensorDataProto *data,
+                                 tfrt_optional *optional) {
+  size_t count = data->n_tensors;
+  if (!count) return NULL;
+  tfrt_attr *dtypes, *shapes;
+  TFRT_TRY(TFRT_ARENA_NEW(arena, dtypes, count));
+  TFRT_TRY(TFRT_ARENA_NEW(arena, shapes, count));
+  TFE_TensorHandle **components = tfrt_arena_allocate(arena, count, sizeof(void *));
+  if (!components) return tfrt_out_of_memory();
+  for (size_t i = 0; i < count; i++) {
+    Tfrt__TensorProto *tensor;
+    tfrt_dtype dtype;
+    TFRT_TRY(tfrt_proto_unpack(arena, &tfrt__tensor_proto__descriptor,
+                               tfrt_proto_bytes(data->tensors[i]), (void *)&tensor));
+    TFRT_TRY(tfrt_convert_dtype(tensor->dtype, &dtype));
+    dtypes[i] = tfrt_dtype_attr(dtype);
+    shapes[i] = tfrt_shape_attr(-1, NULL);
+  }
+  TFE_TensorHandle *input = tfrt_eager_share(eager, theirs);
+  tfrt_eager_call get = {"OptionalGetValue", &input, 1,
+                         TFRT_EAGER_ATTRS({"output_types", tfrt_list_attr(dtypes, count)},
+                                          {"output_shapes", tfrt_list_attr(shapes, count)})};
+  tfrt_eager_run(eager, &get, components, count);
+  for (; optional->count < count; optional->count++) {
+    optional->components[optional->count] = receive_to_keep(eager, components[optional->count]);
+  }
+  return NULL;
+}
+
 /* On failure the caller still releases the result. */
-static tfrt_status rebuild(tfrt_eager *eager, tfrt_arena *arena, bool is_list,
-                           tfrt_bytes serialized, tfrt_object **out_variant) {
+static tfrt_status rebuild(tfrt_eager *eager, tfrt_arena *arena, TFE_TensorHandle *theirs,
+                           bool is_list, tfrt_bytes serialized, tfrt_object **out_variant) {
   Tfrt__TensorProto *tensor;
   Tfrt__VariantTensorDataProto *data;
   TFRT_TRY(tfrt_proto_unpack(arena, &tfrt__tensor_proto__descriptor, serialized, (void *)&tensor));
@@ -157,26 +191,25 @@ static tfrt_status rebuild(tfrt_eager *eager, tfrt_arena *arena, bool is_list,
   *out_variant = is_list ? (tfrt_object *)tfrt_tensor_list_create(arena->memory, TFRT_NO_DTYPE)
                          : (tfrt_object *)tfrt_optional_create(arena->memory, data->n_tensors);
   if (!*out_variant) return tfrt_out_of_memory();
-  if (is_list) return fill_list(eager, arena, data, (tfrt_tensor_list *)*out_variant);
-  for (tfrt_optional *optional = (void *)*out_variant; optional->count < data->n_tensors;
-       optional->count++) {
-    optional->components[optional->count] = parse_tensor(eager, data->tensors[optional->count]);
-  }
-  return NULL;
+  return is_list ? fill_list(eager, arena, theirs, data, (tfrt_tensor_list *)*out_variant)
+                 : fill_optional(eager, arena, theirs, data, (tfrt_optional *)*out_variant);
 }
 
 tfrt_object *tfrt_eager_receive_variant(tfrt_eager *eager, tfrt_bytes description,
                                         TFE_TensorHandle *moved) {
+  TFE_TensorHandle *input = tfrt_eager_share(eager, moved);
   tfrt_tensor *serialized = tfrt_eager_receive(
-      eager, tfrt_eager_apply(eager, &(tfrt_eager_call){"SerializeTensor", &moved, 1}));
-  if (!serialized) return NULL;
+      eager, tfrt_eager_apply(eager, &(tfrt_eager_call){"SerializeTensor", &input, 1}));
   tfrt_arena arena = tfrt_arena_make(eager->pool->memory);
   tfrt_object *variant = NULL;
-  tfrt_eager_note(eager,
-                  rebuild(eager, &arena, tfrt_starts_with(description.data, LIST_DESCRIPTION),
-                          *(const tfrt_bytes *)serialized->data, &variant));
+  if (serialized) {
+    bool is_list = tfrt_starts_with(description.data, LIST_DESCRIPTION);
+    tfrt_bytes bytes = *(const tfrt_bytes *)serialized->data;
+    tfrt_eager_note(eager, rebuild(eager, &arena, moved, is_list, bytes, &variant));
+  }
   tfrt_arena_deinit(&arena);
   tfrt_tensor_release(serialized);
+  tfrt_eager_drop(eager, moved);
   if (!eager->error) return variant;
   tfrt_object_release(variant);
   return NULL;

@@ -73,6 +73,18 @@ static const char DATASET[] = PROGRAM(
     return %sum : !F
   });
 
+static const char HELD_DATASET[] = PROGRAM(
+  func.func @main(%x: !F) -> !F {
+    %data = "tf.TensorDataset"(%x) {output_shapes = [#tf_type.shape<>]} : (!F) -> !V
+    %optional = "tf.OptionalFromValue"(%data) : (!V) -> !V
+    %both = "tf.Pack"(%optional, %optional) : (!V, !V) -> !V
+    %copy = "tf.DebugIdentityV2"(%both) : (!V) -> !V
+    %each:2 = "tf.Unpack"(%copy) : (!V) -> (!V, !V)
+    %held = "tf.OptionalGetValue"(%each#1) : (!V) -> !V
+    %y = "tf.DatasetToSingleElement"(%held) {output_shapes = [#tf_type.shape<>]} : (!V) -> !F
+    return %y : !F
+  });
+
 static const char CUSTOM[] = PROGRAM(
   func.func @main(%a: !F, %b: !I) -> (!I, !F) {
     %r:2 = "tf.SwapPair"(%a, %b) : (!F, !I) -> (!I, !F)
@@ -126,6 +138,7 @@ START_TEST(lists_and_optionals_cross_both_ways) {
       main_of(LISTS), INPUTS(I32(DIMS(1), 2), I32(SCALAR, 3), I32(SCALAR, 1), F32(DIMS(2), 4, 5)));
   ASSERT_TENSOR(stacked[0], F32(DIMS(4, 2), 0, 0, 4, 5, 0, 0, 4, 5));
   ASSERT_TENSOR(stacked[1], F32(DIMS(3, 2), 0, 0, 4, 5, 0, 0));
+  ASSERT_TENSOR(CALL(main_of(HELD_DATASET), INPUTS(F32(SCALAR, 6)))[0], F32(SCALAR, 6));
 }
 END_TEST
 

@@ -8,6 +8,17 @@ static const char VARIABLE[] = PROGRAM(
     "tf.AssignVariableOp"(%v, %x) : (!R, !F) -> ()
     return
   }
+  func.func @invert_then_assign(%x: !F) -> !F {
+    %v = "tf.VarHandleOp"() {shared_name = "v"} : () -> !R
+    %inverse = "tf.MatrixInverse"(%x) : (!F) -> !F
+    "tf.AssignVariableOp"(%v, %x) : (!R, !F) -> ()
+    return %inverse : !F
+  }
+  func.func @read() -> !F {
+    %v = "tf.VarHandleOp"() {shared_name = "v"} : () -> !R
+    %x = "tf.ReadVariableOp"(%v) : (!R) -> !F
+    return %x : !F
+  }
   func.func @step(%rate: !F, %zero: !F, %gradient: !F) -> (!F, !F) {
     %v = "tf.VarHandleOp"() {shared_name = "v"} : () -> !R
     %before = "tf.ReadVariableOp"(%v) : (!R) -> !F
@@ -45,6 +56,15 @@ static const char RANDOM[] = PROGRAM(
     %a = "tf.RandomGamma"(%shape, %alpha) {seed = 1, seed2 = 2} : (!I, !F) -> !F
     %b = "tf.RandomGamma"(%shape, %alpha) {seed = 1, seed2 = 2} : (!I, !F) -> !F
     return %a, %b : !F, !F
+  });
+
+static const char GENERATOR[] = PROGRAM(
+  func.func @main(%seed: !L, %one: !L, %shape: !I, %half: !F) -> !L {
+    %v = "tf.VarHandleOp"() {shared_name = "v", dtype = i64, shape = #tf_type.shape<3>} : () -> !H
+    "tf.AssignVariableOp"(%v, %seed) : (!H, !L) -> ()
+    %drawn = "tf.StatefulRandomBinomial"(%v, %one, %shape, %half, %half) : (!H, !L, !I, !F, !F) -> !F
+    %state = "tf.ReadVariableOp"(%v) : (!H) -> !L
+    return %state : !L
   });
 
 static const char TABLE[] = PROGRAM(
@@ -107,6 +127,15 @@ START_TEST(an_op_writes_our_variable_but_not_what_was_read_from_it) {
 }
 END_TEST
 
+START_TEST(a_write_after_an_op_that_fails_does_not_happen) {
+  tfrt_model *model = load_program(VARIABLE);
+  const tfrt_signature *assign = test_signature(model, "invert_then_assign");
+  CALL(assign, INPUTS(F32(DIMS(1, 1), 2)));
+  ASSERT_FAILS(TRY_CALL(assign, INPUTS(F32(DIMS(1, 1), 0))), TFRT_INVALID_ARGUMENT, "invertible");
+  ASSERT_TENSOR(CALL(test_signature(model, "read"))[0], F32(DIMS(1, 1), 2));
+}
+END_TEST
+
 START_TEST(an_op_on_a_reference_runs_as_its_resource_form) {
   tfrt_tensor *y =
       CALL(main_of(REFERENCE), INPUTS(F32(DIMS(2), 4, 8), F32(SCALAR, 0.25), F32(SCALAR, 0)))[0];
@@ -158,6 +187,15 @@ START_TEST(each_random_op_has_a_stream_of_its_own_that_goes_on) {
 }
 END_TEST
 
+START_TEST(a_generators_state_moves_on_and_its_seed_does_not) {
+  tfrt_tensor *seed = I64(DIMS(3), 1, 0, 0);
+  tfrt_tensor *state =
+      CALL(main_of(GENERATOR), INPUTS(seed, I64(SCALAR, 1), I32(DIMS(1), 2), F32(SCALAR, 0.5)))[0];
+  ck_assert_int_gt(*(const int64_t *)state->data, 1);
+  ASSERT_TENSOR(seed, I64(DIMS(3), 1, 0, 0));
+}
+END_TEST
+
 START_TEST(tensorflow_fills_and_reads_our_table) {
   tfrt_tensor **ids =
       CALL(main_of(TABLE), INPUTS(STRINGS(DIMS(2), "tea", "cake"), I64(DIMS(2), 3, 40),
@@ -176,10 +214,12 @@ END_TEST
 void add_tests(TCase *tests) {
   require_library();
   tcase_add_test(tests, an_op_writes_our_variable_but_not_what_was_read_from_it);
+  tcase_add_test(tests, a_write_after_an_op_that_fails_does_not_happen);
   tcase_add_test(tests, an_op_on_a_reference_runs_as_its_resource_form);
   tcase_add_test(tests, a_queue_keeps_a_copy_of_the_hosts_memory);
   tcase_add_test(tests, an_op_that_waits_holds_no_worker_and_ends_with_its_request);
   tcase_add_test(tests, each_random_op_has_a_stream_of_its_own_that_goes_on);
+  tcase_add_test(tests, a_generators_state_moves_on_and_its_seed_does_not);
   tcase_add_test(tests, tensorflow_fills_and_reads_our_table);
   tcase_add_test(tests, a_write_that_would_be_lost_is_refused);
 }
