@@ -1,0 +1,102 @@
+"""Runtimes, and the models that they load."""
+
+import functools
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from . import _native
+from ._arrays import Array
+from ._errors import Code, Error
+from ._signature import Signature
+
+_NO_WORKERS = -1
+
+
+class Runtime:
+    """Threads and memory, for any number of models.
+
+    `threads` is one for each CPU by default; 0 starts none. `memory_limit` is in bytes.
+    `fallback` is where ops with no native kernel run: "auto", "off" or the path of libtensorflow.
+    """
+
+    def __init__(
+        self, *, threads: int | None = None, memory_limit: int | None = None, fallback: str = "auto"
+    ) -> None:
+        if threads is not None and threads < 0:
+            raise Error(Code.INVALID_ARGUMENT, f"threads is {threads}, but must be at least 0")
+        if memory_limit is not None and memory_limit <= 0:
+            raise Error(Code.INVALID_ARGUMENT, f"memory_limit is {memory_limit}, not above 0")
+        workers = _NO_WORKERS if threads == 0 else threads or 0
+        self._handle = _native.create_runtime(workers, memory_limit or 0, fallback)
+        self._has_workers = threads != 0
+
+
+@functools.cache
+def _shared_runtime() -> Runtime:
+    return Runtime()
+
+
+os.register_at_fork(after_in_child=_shared_runtime.cache_clear)
+
+
+def _names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+class Model:
+    """A loaded program with its state. `load` makes one."""
+
+    def __init__(self, handle: object, has_workers: bool) -> None:
+        self._handle = handle
+        self._has_workers = has_workers
+        signatures = [Signature(facts, has_workers) for facts in _native.signatures(handle)]
+        self.signatures: Mapping[str, Signature] = {each.name: each for each in signatures}
+
+    def __repr__(self) -> str:
+        return f"<Model with signatures {list(self.signatures)}>"
+
+    def __call__(self, /, *by_position: Any, **by_name: Any) -> dict[str, Array]:
+        """Calls the default signature."""
+        return self._default(*by_position, **by_name)
+
+    @functools.cached_property
+    def _default(self) -> Signature:
+        return self.signature()
+
+    def signature(self, name: str | None = None) -> Signature:
+        """By default "serving_default" or, if there is none, the only signature."""
+        return Signature(_native.find_signature(self._handle, name), self._has_workers)
+
+    def compile(
+        self,
+        *,
+        feeds: str | Iterable[str] = (),
+        fetches: str | Iterable[str] = (),
+        targets: str | Iterable[str] = (),
+    ) -> Signature:
+        """Makes a signature from part of a graph. Tensors are named "node" or "node:1"."""
+        feeds, fetches = _names(feeds), _names(fetches)
+        names = feeds + fetches + _names(targets)
+        facts = _native.compile(self._handle, names, len(feeds), len(fetches))
+        return Signature(facts, self._has_workers)
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    runtime: Runtime | None = None,
+    tags: str | Iterable[str] = "serve",
+    keep_whole_graph: bool = False,
+    allow_any_file: bool = False,
+) -> Model:
+    """Loads a SavedModel folder, a GraphDef file or an MLIR text file.
+
+    Models with no `runtime` share one. `keep_whole_graph` lets `Model.compile` cut a SavedModel.
+    `allow_any_file` lets ops read outside the model's folder: set it only for a model you trust.
+    """
+    runtime = runtime or _shared_runtime()
+    handle = _native.load(
+        runtime._handle, os.fsencode(path), ",".join(_names(tags)), keep_whole_graph, allow_any_file
+    )
+    return Model(handle, runtime._has_workers)
