@@ -1,0 +1,21 @@
+# A project of someone else's, which takes the library from an installation or from a git URL.
+cmake_minimum_required(VERSION 3.21)
+project(host C)
+
+if(GIT_URL)
+  include(FetchContent)
+  FetchContent_Declare(tfrt_fallback GIT_REPOSITORY ${GIT_URL} GIT_TAG ${GIT_TAG})
+  FetchContent_MakeAvailable(tfrt_fallback)
+  if(TARGET tfrt_test_support OR TARGET tfrt-fallback OR CMAKE_BUILD_TYPE)
+    message(FATAL_ERROR "The library brought its tests, its tool or a build type")
+  endif()
+else()
+  find_package(tfrt_fallback 0.1 REQUIRED)
+endif()
+
+add_executable(shared hello.c)
+target_link_libraries(shared PRIVATE tfrt_fallback::tfrt_fallback)
+add_executable(static hello.c)
+target_link_libraries(static PRIVATE tfrt_fallback::static)
+add_executable(allocator allocator.c)
+target_link_libraries(allocator PRIVATE tfrt_fallback::tfrt_fallback tfrt_fallback::jemalloc)
