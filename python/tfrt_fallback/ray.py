@@ -51,7 +51,7 @@ def score(
     signature: str | None = None,
     cpus_per_actor: int = 1,
     batches_per_actor: int = 2,
-    retries: int = 5,
+    retries: int = 10,
     **load_options: Any,
 ) -> Generator[dict[str, Array], None, None]:
     """Yields the outputs for each of `batches`, once and in order.
