@@ -55,7 +55,7 @@ static void insist(bool holds, const char *complaint) {
 
 static void *allocate(void *user_data, size_t size) {
   trial *self = user_data;
-  size_t held = self->held += size, peak = self->peak;
+  size_t held = atomic_fetch_add(&self->held, size) + size, peak = atomic_load(&self->peak);
   while (held > peak && !atomic_compare_exchange_weak(&self->peak, &peak, held)) {
   }
   return malloc(size);

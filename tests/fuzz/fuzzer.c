@@ -3,7 +3,6 @@
 
 #include "fuzz/targets.h"
 
-/* NOLINTBEGIN(readability-identifier-naming) */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -12,4 +11,3 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   tfrt_status_release(fuzz_run(target, folder, (tfrt_bytes){(const char *)data, size}));
   return 0;
 }
-/* NOLINTEND(readability-identifier-naming) */

@@ -27,8 +27,22 @@ static bool fails(fault kind) {
   return keeps_failing ? left <= 0 : left == 0;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
- */
+/* If set, only calls from places in the code that have not failed yet are counted. */
+static bool seeks_new_places;
+static const void *failed_places[4096];
+static size_t failed_place_count;
+
+static bool arena_fails(const void *place) {
+  if (!seeks_new_places) return fails(ARENA);
+  if (armed != ARENA || calls_left < 0) return false;
+  for (size_t i = 0; i < failed_place_count; i++) {
+    if (failed_places[i] == place) return false;
+  }
+  ck_assert_uint_lt(failed_place_count, TFRT_COUNT_OF(failed_places));
+  failed_places[failed_place_count++] = place;
+  return fails(ARENA);
+}
+
 #define WRAP(type, name, parameters) \
   type __real_##name parameters;     \
   type __wrap_##name parameters;     \
@@ -54,24 +68,25 @@ WRAP(ssize_t, pread, (int descriptor, void *buffer, size_t size, off_t offset)) 
 
 /* Any of these could be the one that needs a new chunk. */
 WRAP(void *, tfrt_arena_allocate, (tfrt_arena * arena, size_t count, size_t size)) {
-  return fails(ARENA) ? NULL : __real_tfrt_arena_allocate(arena, count, size);
+  return arena_fails(__builtin_return_address(0)) ? NULL
+                                                  : __real_tfrt_arena_allocate(arena, count, size);
 }
 
 WRAP(char *, tfrt_arena_copy, (tfrt_arena * arena, const void *data, size_t size)) {
-  return fails(ARENA) ? NULL : __real_tfrt_arena_copy(arena, data, size);
+  return arena_fails(__builtin_return_address(0)) ? NULL
+                                                  : __real_tfrt_arena_copy(arena, data, size);
 }
 
 WRAP(bool, tfrt_arena_grow, (tfrt_arena * arena, void *items, size_t *capacity, size_t size)) {
-  return !fails(ARENA) && __real_tfrt_arena_grow(arena, items, capacity, size);
+  return !arena_fails(__builtin_return_address(0)) &&
+         __real_tfrt_arena_grow(arena, items, capacity, size);
 }
 
 WRAP(tfrt_status, tfrt_arena_defer, (tfrt_arena * arena, void (*run)(void *), void *object)) {
-  if (!fails(ARENA)) return __real_tfrt_arena_defer(arena, run, object);
+  if (!arena_fails(__builtin_return_address(0))) return __real_tfrt_arena_defer(arena, run, object);
   run(object);
   return tfrt_out_of_memory();
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
- */
 
 static void *allocate(void *memory, size_t size) {
   return fails(ALLOCATION) ? NULL : tfrt_allocate(memory, 1, size);
@@ -146,8 +161,7 @@ static void fail_each(int index, fault kind, int32_t workers, long step) {
   while (fail_once(&workload, kind, n, workers)) n += step;
   ck_assert_int_gt(n, 0);
   ck_assert_uint_eq(open_file_count(), files);
-  if (test_stress_count(1) > 1)
-    printf("%s: %ld times, %s\n", workload.path, n / step, fault_names[kind]);
+  printf("%s: %ld times, %s\n", workload.path, n / step, fault_names[kind]);
 }
 
 /* A sample of the calls, which TFRT_STRESS_SCALE makes denser until it has all. */
@@ -164,7 +178,20 @@ START_TEST(memory_may_run_out_for_good) {
 END_TEST
 
 START_TEST(any_allocation_from_an_arena_may_fail) {
-  fail_each(_i, ARENA, TFRT_NO_WORKERS, step_of(97));
+  fail_each(_i, ARENA, TFRT_NO_WORKERS, step_of(199));
+}
+END_TEST
+
+START_TEST(every_place_that_uses_an_arena_may_fail) {
+  seeks_new_places = true;
+  for (int i = 0; i < TEST_WORKLOADS; i++) {
+    test_workload workload = test_workload_at(i);
+    while (fail_once(&workload, ARENA, 0, TFRT_NO_WORKERS)) {
+    }
+  }
+  seeks_new_places = false;
+  printf("%zu places failed\n", failed_place_count);
+  ck_assert_uint_gt(failed_place_count, 100);
 }
 END_TEST
 
@@ -185,6 +212,7 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, any_one_allocation_may_fail, 0, TEST_WORKLOADS);
   tcase_add_loop_test(tests, memory_may_run_out_for_good, 0, TEST_WORKLOADS);
   tcase_add_loop_test(tests, any_allocation_from_an_arena_may_fail, 0, TEST_WORKLOADS);
+  tcase_add_test(tests, every_place_that_uses_an_arena_may_fail);
   tcase_add_loop_test(tests, any_thread_may_be_refused, 0, 2 * TEST_WORKLOADS);
   tcase_add_loop_test(tests, any_file_may_fail_to_open_or_read, 0, TEST_WORKLOADS);
 }

@@ -1,6 +1,7 @@
 /* A random program gives the same answers however it is compiled, printed and run. */
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "api/runtime.h"
 #include "compiler/pipeline.h"
@@ -147,6 +148,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
   tcase_add_test(tests, a_skipped_pass_does_not_run);
-  tcase_add_loop_test(tests, every_way_to_run_a_program_agrees, 0,
-                      (int)test_stress_count(USUAL_PROGRAMS));
+  const char *chosen = getenv("TFRT_FIRST_SEED");
+  int first = chosen ? (int)strtol(chosen, NULL, 10) : 0;
+  tcase_add_loop_test(tests, every_way_to_run_a_program_agrees, first,
+                      first + (int)test_stress_count(USUAL_PROGRAMS));
 }
