@@ -5,6 +5,9 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/file.h"
+#include "import/format.h"
+
 static tfrt_status follow_links(tfrt_arena *arena, const char *path, char **out_real) {
   TFRT_TRY(TFRT_ARENA_NEW(arena, *out_real, PATH_MAX));
   if (realpath(path, *out_real)) return NULL;
@@ -20,8 +23,8 @@ static bool is_within(const char *path, const char *folder) {
   return tfrt_starts_with(path, folder) && (path[size] == '/' || folder[size - 1] == '/');
 }
 
-tfrt_status tfrt_resolve_model_file(const tfrt_environment *environment, tfrt_arena *arena,
-                                    tfrt_bytes path, const char **out_path) {
+static tfrt_status confine(const tfrt_environment *environment, tfrt_arena *arena, tfrt_bytes path,
+                           const char **out_path) {
   TFRT_REQUIRE(path.size > 0, "the file name is empty");
   TFRT_REQUIRE(!memchr(path.data, 0, path.size), "the file name '%.*s' goes on after a NUL",
                TFRT_BYTES_ARGS(path));
@@ -43,4 +46,27 @@ tfrt_status tfrt_resolve_model_file(const tfrt_environment *environment, tfrt_ar
                             "'%s' is, or links to, a file outside the model's folder '%s'; if the "
                             "model is trusted, set allow_any_file (--allow-any-file)",
                             given, folder);
+}
+
+/* A pointer is valid text, so it would pass for a vocabulary. What cannot be opened is left for the
+ * op to report. */
+static tfrt_status refuse_lfs_pointer_at(const char *path) {
+  tfrt_file file;
+  tfrt_status status = tfrt_file_open(&file, path);
+  if (status) {
+    tfrt_status_release(status);
+    return NULL;
+  }
+  char start[64];
+  size_t size = TFRT_MIN(file.size, sizeof start);
+  status = tfrt_file_read_at(&file, 0, start, size);
+  tfrt_file_close(&file);
+  TFRT_TRY(status);
+  return tfrt_status_annotate(tfrt_refuse_lfs_pointer((tfrt_bytes){start, size}), "'%s'", path);
+}
+
+tfrt_status tfrt_resolve_model_file(const tfrt_environment *environment, tfrt_arena *arena,
+                                    tfrt_bytes path, const char **out_path) {
+  TFRT_TRY(confine(environment, arena, path, out_path));
+  return refuse_lfs_pointer_at(*out_path);
 }

@@ -3,10 +3,11 @@
 
 #include "support/program.h"
 
-static const char program[] =
-    MLIR(func.func @main(% name
-                         : !S)
-             ->!S{ % contents = "tf.ReadFile"(% name) : (!S)->!S return % contents : !S});
+static const char program[] = TYPES
+    "func.func @main(%name: !S) -> !S {\n"
+    "  %contents = \"tf.ReadFile\"(%name) : (!S) -> !S\n"
+    "  return %contents : !S\n"
+    "}\n";
 
 /* The model's folder is the test's. */
 static const tfrt_signature *load_reader(int32_t workers, bool allow_any_file) {
@@ -43,6 +44,14 @@ START_TEST(a_name_that_is_no_file_fails) {
 }
 END_TEST
 
+START_TEST(a_git_lfs_pointer_is_not_taken_for_its_file) {
+  static const char pointer[] = "version https://git-lfs.github.com/spec/v1\noid sha256:00\n";
+  const char *path = test_write_file("asset", pointer, strlen(pointer));
+  ASSERT_FAILS(TRY_CALL(load_reader(1, _i), INPUTS(STRINGS(SCALAR, path))), TFRT_DATA_LOSS,
+               "asset': this is a Git LFS pointer");
+}
+END_TEST
+
 START_TEST(a_file_outside_the_folder_needs_permission) {
   const char *outside = TEST_DATA "/vocabulary/assets/words.txt";
   ASSERT_FAILS(TRY_CALL(load_reader(1, false), INPUTS(STRINGS(SCALAR, outside))),
@@ -55,5 +64,6 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, each_request_reads_the_bytes_that_the_file_has_now, 0,
                       TEST_WORKER_SETTINGS);
   tcase_add_test(tests, a_name_that_is_no_file_fails);
+  tcase_add_loop_test(tests, a_git_lfs_pointer_is_not_taken_for_its_file, 0, 2);
   tcase_add_test(tests, a_file_outside_the_folder_needs_permission);
 }
