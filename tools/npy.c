@@ -58,7 +58,8 @@ static tfrt_status parse_element_type(const char *descr, npy_layout *layout) {
     layout->is_big_endian = descr[0] == '>';
     if (layout->dtype) return NULL;
   }
-  return INVALID("its elements (%.8s) are no plain numbers or strings: convert them with astype()",
+  return INVALID("its elements (%.*s) are no plain numbers or strings: convert them with astype()",
+                 descr[0] == '[' ? (int)strcspn(descr, "]") + 1 : (int)strcspn(descr, "'\""),
                  descr);
 }
 

@@ -112,7 +112,8 @@ class Npy(unittest.TestCase):
     def test_faults_are_named(self):
         self.assertIn("needs 8 bytes", echo_npy("float32", "<f4", (2,), b"1234"))
         self.assertIn("cannot hold its element 1", echo_npy("int8", "|u1", (2,), b"\1\xff"))
-        self.assertIn("astype()", echo_npy("string", "|O", (1,), b"pickle"))
+        self.assertIn("(|O) are no plain", echo_npy("string", "|O", (1,), b"pickle"))
+        self.assertIn("([('a', '<f4')]) are no", echo_npy("float32", [("a", "<f4")], (), b"1234"))
         self.assertIn(
             "holds uint8, but the input takes string", echo_npy("string", "|u1", (), b"1")
         )
