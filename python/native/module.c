@@ -1,6 +1,8 @@
 /* The module itself, and its errors. */
 #include "native.h"
 
+#include <string.h>
+
 PyObject *raise_status(tfrt_status status) {
   PyObject *errors = PyImport_ImportModule("tfrt_fallback._errors");
   const char *message = tfrt_status_message(status);
