@@ -79,6 +79,13 @@ TFRT_BINARY_LOOP(div, u64, u64, b ? a / b : 0)
 TFRT_BINARY_LOOP(mod, u64, u64, b ? a % b : 0)
 TFRT_BINARY_LOOP(pow, u64, u64, power(a, b))
 
+#define RECTIFIER_LOOPS(type)                            \
+  TFRT_BINARY_LOOP(relu_grad, type, type, b > 0 ? a : 0) \
+  TFRT_BINARY_LOOP(relu6_grad, type, type, b > 0 && b < 6 ? a : 0)
+RECTIFIER_LOOPS(i32)
+RECTIFIER_LOOPS(i64)
+RECTIFIER_LOOPS(u64)
+
 /* TensorFlow clamps a shift's distance to the width. */
 #define DISTANCE(b) ((b) < 1 ? 0 : TFRT_MIN((uint64_t)(b), 8 * sizeof(b) - 1))
 #define SHIFT_LOOPS(type)                                              \
@@ -208,8 +215,8 @@ static tfrt_binary_fn *const loops[TFRT_BINARY_OP_COUNT][TFRT_DTYPE_COUNT] = {
     [TFRT_BINARY_XLOGY] = {F64(xlogy), C128(xlogy)},
     [TFRT_BINARY_XLOG1PY] = {F64(xlog1py), C128(xlog1py)},
     [TFRT_BINARY_LEAKY_RELU] = {F64(leaky_relu)},
-    [TFRT_BINARY_RELU_GRAD] = {F32(relu_grad), F64(relu_grad)},
-    [TFRT_BINARY_RELU6_GRAD] = {F32(relu6_grad), F64(relu6_grad)},
+    [TFRT_BINARY_RELU_GRAD] = {ORDER(relu_grad)},
+    [TFRT_BINARY_RELU6_GRAD] = {ORDER(relu6_grad)},
     [TFRT_BINARY_SIGMOID_GRAD] = {F32(sigmoid_grad), F64(sigmoid_grad), C128(sigmoid_grad)},
     [TFRT_BINARY_TANH_GRAD] = {F32(tanh_grad), F64(tanh_grad), C128(tanh_grad)},
     [TFRT_BINARY_AND] = {BITS(and)},

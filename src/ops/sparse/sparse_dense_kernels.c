@@ -7,6 +7,8 @@
 #include "ops/index/indices.h"
 #include "ops/index/scatter.h"
 #include "ops/math/binary.h"
+#include "ops/math/unary.h"
+#include "ops/math/working.h"
 #include "ops/sparse/sparse.h"
 
 static tfrt_status to_dense_run(const void *state, tfrt_context *context) {
@@ -39,7 +41,9 @@ static tfrt_status to_dense_run(const void *state, tfrt_context *context) {
 
 typedef struct {
   bool adjoint_a, adjoint_b;
+  tfrt_dtype working; /* Halves are summed as float32. */
   tfrt_binary multiply, add;
+  tfrt_unary conjugate; /* Only for complex numbers. */
 } matmul;
 
 static tfrt_status matmul_prepare(tfrt_node *node, void *state) {
@@ -47,12 +51,30 @@ static tfrt_status matmul_prepare(tfrt_node *node, void *state) {
   op->adjoint_a = tfrt_node_bool(node, "adjoint_a");
   op->adjoint_b = tfrt_node_bool(node, "adjoint_b");
   tfrt_dtype dtype = tfrt_node_dtype(node, "T");
+  if (tfrt_dtype_in(dtype, TFRT_HALF_TYPES)) dtype = TFRT_FLOAT32;
+  op->working = dtype;
+  if (tfrt_dtype_in(dtype, TFRT_COMPLEX_TYPES)) {
+    TFRT_TRY(tfrt_unary_init(&op->conjugate, TFRT_UNARY_CONJ, dtype, tfrt_node_isa(node)));
+  }
   TFRT_TRY(tfrt_binary_init(&op->multiply, TFRT_BINARY_MUL, dtype, tfrt_node_isa(node)));
   return tfrt_binary_init(&op->add, TFRT_BINARY_ADD, dtype, tfrt_node_isa(node));
 }
 
 static void add_scaled(float *restrict sum, const float *restrict row, float scale, size_t count) {
   for (size_t i = 0; i < count; i++) sum[i] += scale * row[i];
+}
+
+/* The elements in the working dtype and, for an adjoint, conjugated. */
+static tfrt_status read_factor(const matmul *op, tfrt_context *context, const tfrt_tensor *factor,
+                               bool is_adjoint, const void **out_data) {
+  if (!is_adjoint || !tfrt_dtype_in(op->working, TFRT_COMPLEX_TYPES) || !factor->count) {
+    return tfrt_working_input(context, factor, op->working, out_data);
+  }
+  void *copy = tfrt_scratch(context, (size_t)factor->count, tfrt_element_size(op->working));
+  if (!copy) return tfrt_out_of_memory();
+  tfrt_unary_apply(&op->conjugate, (size_t)factor->count, factor->data, copy);
+  *out_data = copy;
+  return NULL;
 }
 
 static tfrt_status matmul_run(const void *state, tfrt_context *context) {
@@ -70,13 +92,18 @@ static tfrt_status matmul_run(const void *state, tfrt_context *context) {
   tfrt_fill_tensor(context, result, &tfrt_zero_element);
   if (!result->count || !b->count) return NULL;
 
-  size_t width = (size_t)dims[1], size = tfrt_element_size(b->dtype);
-  const char *rows = b->data;
+  size_t width = (size_t)dims[1], size = tfrt_element_size(op->working);
+  const void *values, *rows;
+  void *sums;
+  TFRT_TRY(read_factor(op, context, a.values, op->adjoint_a, &values));
+  TFRT_TRY(read_factor(op, context, b, op->adjoint_b, &rows));
+  TFRT_TRY(tfrt_working_output(context, result, op->working, &sums));
+  if (sums != result->data) memset(sums, 0, (size_t)result->count * size);
   char *product = tfrt_scratch(context, width + (op->adjoint_b ? (size_t)b->count : 0), size);
   if (!product) return tfrt_out_of_memory();
   if (op->adjoint_b) {
+    tfrt_transpose(context, product + width * size, rows, size, 2, b->dims, (int[]){1, 0});
     rows = product + width * size;
-    tfrt_transpose(context, product + width * size, b->data, size, 2, b->dims, (int[]){1, 0});
   }
   for (int64_t i = 0; i < a.count; i++) {
     int64_t at[2] = {tfrt_tensor_int_at(a.indices, 2 * i),
@@ -84,16 +111,17 @@ static tfrt_status matmul_run(const void *state, tfrt_context *context) {
     TFRT_REQUIRE(at[0] >= 0 && at[0] < a.dims[0] && at[1] >= 0 && at[1] < a.dims[1],
                  "a_indices[%" PRId64 "] = %s is outside shape %s", i, tfrt_dims_format(2, at).text,
                  TFRT_SHAPE_TEXT(&a));
-    void *sum = tfrt_element_at(result, at[op->adjoint_a] * dims[1]);
-    const void *row = rows + (size_t)at[!op->adjoint_a] * width * size;
-    if (b->dtype == TFRT_FLOAT32) {
-      add_scaled(sum, row, ((const float *)a.values->data)[i], width);
+    void *sum = (char *)sums + (size_t)at[op->adjoint_a] * width * size;
+    const void *row = (const char *)rows + (size_t)at[!op->adjoint_a] * width * size;
+    if (op->working == TFRT_FLOAT32) {
+      add_scaled(sum, row, ((const float *)values)[i], width);
     } else {
-      tfrt_binary_apply(&op->multiply, width, row, tfrt_element_at(a.values, i), product,
+      tfrt_binary_apply(&op->multiply, width, row, (const char *)values + (size_t)i * size, product,
                         TFRT_REPEAT_B);
       tfrt_binary_apply(&op->add, width, sum, product, sum, TFRT_REPEAT_NONE);
     }
   }
+  tfrt_working_finish(result, op->working, sums);
   return NULL;
 }
 
@@ -114,9 +142,7 @@ static tfrt_status dense_add_run(const void *state, tfrt_context *context) {
 
 const tfrt_kernel_def tfrt_sparse_dense_kernels[] = {
     {.op = "SparseToDense", TFRT_BOOL_ATTR_STATE("validate_indices"), .run = to_dense_run},
-    {.op = "SparseTensorDenseMatMul",
-     .dtypes = TFRT_REAL_TYPES & ~TFRT_HALF_TYPES,
-     TFRT_KERNEL_OF(matmul)},
+    {.op = "SparseTensorDenseMatMul", .dtypes = TFRT_NUMBER_TYPES, TFRT_KERNEL_OF(matmul)},
     {.op = "SparseTensorDenseAdd", .dtypes = TFRT_NUMBER_TYPES, .run = dense_add_run},
     {0},
 };

@@ -187,6 +187,10 @@ START_TEST(gradients_follow_their_formulas) {
   tfrt_tensor *a = F32(DIMS(3), 0.5F, 2, 3), *b = F32(DIMS(3), 4, -1, 7);
   ASSERT_TENSOR(RUN("ReluGrad", INPUTS(a, b)), F32(DIMS(3), 0.5F, 0, 3));
   ASSERT_TENSOR(RUN("Relu6Grad", INPUTS(a, b)), F32(DIMS(3), 0.5F, 0, 0));
+  ASSERT_TENSOR(RUN("ReluGrad", INPUTS(I32(DIMS(3), -5, 2, 3), I32(DIMS(3), 4, -1, 7))),
+                I32(DIMS(3), -5, 0, 3));
+  ASSERT_TENSOR(RUN("Relu6Grad", INPUTS(I64(DIMS(3), -5, 2, 3), I64(DIMS(3), 4, 0, 6))),
+                I64(DIMS(3), -5, 0, 0));
   ASSERT_TENSOR(RUN("SigmoidGrad", INPUTS(a, b)), F32(DIMS(3), 1, 2, -42));
   ASSERT_TENSOR(RUN("TanhGrad", INPUTS(a, b)), F32(DIMS(3), 3, 3, -56));
   ASSERT_FAILS(TRY_RUN("TanhGrad", INPUTS(a, F32(SCALAR, 1))), TFRT_INVALID_ARGUMENT, "one shape");

@@ -77,6 +77,31 @@ START_TEST(multiplies_with_either_side_transposed) {
 }
 END_TEST
 
+START_TEST(an_adjoint_of_complex_numbers_conjugates) {
+  bool flips_a = _i & 1, flips_b = _i & 2;
+  tfrt_tensor *a = RUN("Complex", INPUTS(F32(DIMS(1), 1), F32(DIMS(1), 2)));
+  tfrt_tensor *b = RUN("Complex", INPUTS(F32(DIMS(1, 1), 3), F32(DIMS(1, 1), 5)));
+  ASSERT_TENSOR(
+      RUN("SparseTensorDenseMatMul", INPUTS(I64(DIMS(1, 2), 0, 0), a, I64(DIMS(2), 1, 1), b),
+          ATTRS(BOOL_ATTR("adjoint_a", flips_a), BOOL_ATTR("adjoint_b", flips_b))),
+      RUN("Mul",
+          INPUTS(flips_a ? RUN("Conj", INPUTS(a)) : a, flips_b ? RUN("Conj", INPUTS(b)) : b)));
+}
+END_TEST
+
+static tfrt_tensor *as_bfloat16(tfrt_tensor *tensor) {
+  return RUN("Cast", INPUTS(tensor), ATTRS(DTYPE_ATTR("DstT", TFRT_BFLOAT16)));
+}
+
+/* In bfloat16, 256 + 1 is 256. */
+START_TEST(a_product_of_halves_is_rounded_once) {
+  ASSERT_TENSOR(RUN("SparseTensorDenseMatMul",
+                    INPUTS(I64(DIMS(3, 2), 0, 0, 0, 1, 0, 2), as_bfloat16(F32(DIMS(3), 128, 1, 1)),
+                           I64(DIMS(2), 1, 3), as_bfloat16(F32(DIMS(3, 1), 2, 1, 1)))),
+                as_bfloat16(F32(DIMS(1, 1), 258)));
+}
+END_TEST
+
 START_TEST(fills_empty_rows_and_keeps_the_order_within_a_row) {
   tfrt_tensor **out =
       RUN_ALL("SparseFillEmptyRows",
@@ -108,6 +133,8 @@ END_TEST
 void add_tests(TCase *tests) {
   tcase_add_test(tests, rearranges_entries_as_dense_ops_would);
   tcase_add_loop_test(tests, multiplies_with_either_side_transposed, 0, 8);
+  tcase_add_loop_test(tests, an_adjoint_of_complex_numbers_conjugates, 0, 4);
+  tcase_add_test(tests, a_product_of_halves_is_rounded_once);
   tcase_add_test(tests, fills_empty_rows_and_keeps_the_order_within_a_row);
   tcase_add_test(tests, refuses_entries_that_do_not_fit);
 }
