@@ -11,6 +11,7 @@ target_link_libraries(tfrt_test_support PUBLIC
   tfrt_fallback_static tfrt_internal tfrt_fallback::jemalloc PkgConfig::CHECK)
 
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.c)
+list(FILTER tests EXCLUDE REGEX "^support/")
 foreach(source ${tests})
   string(REGEX REPLACE "\\.c$" "" name ${source})
   string(REPLACE "/" "_" name ${name})

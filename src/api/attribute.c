@@ -70,8 +70,6 @@ static tfrt_status list_to_vector(tfrt_node *reader, const char *name, tfrt_attr
                           &(int64_t){(int64_t)count}, elements, out_vector);
 }
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
-
 tfrt_status tfrt_attribute_tensor(const tfrt_kernel_node *node, const char *name,
                                   const tfrt_tensor **out_value) {
   *out_value = NULL;
@@ -89,7 +87,7 @@ tfrt_status tfrt_attribute_tensor(const tfrt_kernel_node *node, const char *name
     TFRT_TRY(
         list_to_vector(&reader, name, has_items ? attr->list.items->kind : TFRT_ATTR_INT, &value));
   }
-  TFRT_TRY(tfrt_arena_defer(reader.arena, release_tensor, value));
+  TFRT_TRY(tfrt_arena_defer(reader.arena, tfrt_tensor_cleanup, value));
   *out_value = value;
   return NULL;
 }

@@ -80,11 +80,9 @@ static tfrt_status retire_initializers(tfrt_module *module) {
   return NULL;
 }
 
-static void release_status(void *status) { tfrt_status_release(status); }
-
 static tfrt_status disable(tfrt_module *module, tfrt_signature *signature, tfrt_status error) {
   signature->error = tfrt_status_annotate(error, "the signature '%s' cannot run", signature->name);
-  return tfrt_arena_defer(&module->arena, release_status, signature->error);
+  return tfrt_arena_defer(&module->arena, tfrt_status_cleanup, signature->error);
 }
 
 /* The ports come from the functions as they were written, before passes blur their types. */

@@ -84,6 +84,8 @@ void tfrt_status_release(tfrt_status status) {
   }
 }
 
+void tfrt_status_cleanup(void *status) { tfrt_status_release(status); }
+
 const char *tfrt_code_name(tfrt_code code) {
   static const char names[][20] = {"OK",
                                    "CANCELLED",

@@ -25,3 +25,6 @@ __attribute__((returns_nonnull)) tfrt_status tfrt_cancelled(void);
 
 /* Consumes both and returns the first that is an error. */
 tfrt_status tfrt_status_first(tfrt_status first, tfrt_status second);
+
+/* tfrt_status_release, as a callback. */
+void tfrt_status_cleanup(void *status);

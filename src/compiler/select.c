@@ -52,8 +52,6 @@ static tfrt_status note_missing(tfrt_plan_builder *builder, const tfrt_op *op, t
   return name ? TFRT_PUSH(scratch, &builder->current->missing_ops, name) : tfrt_out_of_memory();
 }
 
-static void release_status(void *status) { tfrt_status_release(status); }
-
 /* As in TensorFlow, an op that cannot be prepared fails only the requests that run it. But an
  * asynchronous kernel sets up what requests share, such as a queue, so its failure is the load's.
  * So is that of the host's own.
@@ -65,7 +63,7 @@ static tfrt_status defer_failure(tfrt_plan_builder *builder, const tfrt_op *op, 
   if (code == TFRT_RESOURCE_EXHAUSTED ||
       (def && (def->start || tfrt_op_is_hosts(op)) && code != TFRT_UNIMPLEMENTED))
     return error;
-  TFRT_TRY(tfrt_arena_defer(&builder->compilation->module->arena, release_status, error));
+  TFRT_TRY(tfrt_arena_defer(&builder->compilation->module->arena, tfrt_status_cleanup, error));
   instruction->run = fail_run;
   instruction->state = error;
   return code == TFRT_UNIMPLEMENTED ? note_missing(builder, op, error) : NULL;

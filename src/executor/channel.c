@@ -12,8 +12,6 @@ static void free_channel(tfrt_future *future) {
   tfrt_free(TFRT_CONTAINER_OF(future, channel, future));
 }
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
-
 /* Returns true to one caller only, who must complete the future. */
 static bool claim(channel *self) {
   return !atomic_load_explicit(&self->is_set, memory_order_relaxed) &&
@@ -71,7 +69,7 @@ tfrt_status tfrt_channel_set(const tfrt_tensor *promise, tfrt_status error, tfrt
     return tfrt_status_create(TFRT_INTERNAL,
                               self ? "a promise was set twice" : "expected a promise");
   }
-  tfrt_future_complete(&self->future, error, moved, release_tensor);
+  tfrt_future_complete(&self->future, error, moved, tfrt_tensor_cleanup);
   return NULL;
 }
 
@@ -148,7 +146,7 @@ void tfrt_channel_await(const void *state, tfrt_context *context) {
     deliver(context, awaited);
     return;
   }
-  await *self;
+  await *self = NULL;
   tfrt_status status = awaited ? TFRT_SCRATCH(context, self, 1)
                                : tfrt_status_create(TFRT_INTERNAL, "expected a future");
   if (!status) {

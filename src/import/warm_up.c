@@ -38,8 +38,6 @@ static tfrt_status read_tensors(tfrt_arena *arena, const Tfrt__PredictLog__Reque
   return NULL;
 }
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
-
 static tfrt_status read_examples(tfrt_arena *arena, const Tfrt__ExampleLog__Request *logged,
                                  tfrt_warm_up_request *request) {
   const Tfrt__ExampleLog__Input *input = logged->input;
@@ -61,7 +59,7 @@ static tfrt_status read_examples(tfrt_arena *arena, const Tfrt__ExampleLog__Requ
   request->names[0] = "inputs";
   TFRT_TRY(tfrt_tensor_from(tfrt_memory_pool(arena->memory), TFRT_STRING, 1,
                             &(int64_t){(int64_t)list->n_examples}, examples, request->inputs));
-  return tfrt_arena_defer(arena, release_tensor, request->inputs[0]);
+  return tfrt_arena_defer(arena, tfrt_tensor_cleanup, request->inputs[0]);
 }
 
 tfrt_status tfrt_take_warm_up_request(tfrt_arena *arena, tfrt_bytes *records,

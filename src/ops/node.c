@@ -87,8 +87,6 @@ int tfrt_node_choice(tfrt_node *node, const char *name, const char *const *choic
   return 0;
 }
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
-
 tfrt_status tfrt_node_share(tfrt_node *node, tfrt_tensor *source, tfrt_bytes key,
                             tfrt_status (*make)(void *argument, void **out_block), void *argument,
                             const void **out_block) {
@@ -103,7 +101,7 @@ tfrt_status tfrt_node_share(tfrt_node *node, tfrt_tensor *source, tfrt_bytes key
   void *block = tfrt_map_get(&environment->shared, key);
   if (!block) {
     /* The source is kept, so that its address cannot come to mean another tensor. */
-    TFRT_TRY(tfrt_arena_defer(arena, release_tensor, tfrt_tensor_retain(source)));
+    TFRT_TRY(tfrt_arena_defer(arena, tfrt_tensor_cleanup, tfrt_tensor_retain(source)));
     TFRT_TRY(make(argument, &block));
     TFRT_TRY(tfrt_arena_defer(arena, tfrt_free, block));
     TFRT_TRY(tfrt_map_put(&environment->shared, arena, key, block));

@@ -38,8 +38,6 @@ void tfrt_hoisted_clear(tfrt_hoisted *hoisted) {
 
 static int segment_of(int64_t index) { return 31 - __builtin_clz((unsigned)index + 1); }
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
-
 static tfrt_status store(tfrt_hoisted *hoisted, int64_t index, tfrt_tensor *value) {
   if (tfrt_hoisted_get(hoisted, index) == value) return NULL;
   int segment = segment_of(index);
@@ -50,7 +48,7 @@ static tfrt_status store(tfrt_hoisted *hoisted, int64_t index, tfrt_tensor *valu
   }
   tfrt_tensor *kept;
   TFRT_TRY(tfrt_tensor_keep(tfrt_memory_pool(hoisted->arena.memory), value, &kept));
-  TFRT_TRY(tfrt_arena_defer(&hoisted->arena, release_tensor, kept));
+  TFRT_TRY(tfrt_arena_defer(&hoisted->arena, tfrt_tensor_cleanup, kept));
   atomic_store_explicit(&entries[index + 1 - (1 << segment)], kept, memory_order_release);
   return NULL;
 }

@@ -229,6 +229,8 @@ void tfrt_tensor_release(tfrt_tensor *tensor) {
   if (tensor) tfrt_tensor_recycle(tfrt_memory_pool(tfrt_memory_of(tensor)), tensor);
 }
 
+void tfrt_tensor_cleanup(void *tensor) { tfrt_tensor_release(tensor); }
+
 bool tfrt_tensor_equal(const tfrt_tensor *a, const tfrt_tensor *b) {
   if (a == b) return true;
   if (a->dtype != b->dtype || !tfrt_tensor_same_shape(a, b)) return false;

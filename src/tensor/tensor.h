@@ -61,6 +61,9 @@ tfrt_status tfrt_tensor_seal(tfrt_pool *pool, tfrt_tensor *tensor);
 /* A reference that state may keep past the request: to `tensor`, or to a copy if it is foreign. */
 tfrt_status tfrt_tensor_keep(tfrt_pool *pool, tfrt_tensor *tensor, tfrt_tensor **out_tensor);
 
+/* tfrt_tensor_release, as a callback. */
+void tfrt_tensor_cleanup(void *tensor);
+
 void tfrt_tensor_destroy(tfrt_pool *pool, tfrt_tensor *tensor);
 
 /* Acquire, with the other holders' releases: their reads are over before our writes begin. */

@@ -28,7 +28,6 @@ static tfrt_status run_echo(void *user_data, tfrt_tensor *const *inputs, tfrt_te
 
 static void release_queue(void *queue) { tfrt_batch_queue_release(queue); }
 static void release_future(void *future) { tfrt_future_release(future); }
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
 
 static tfrt_batch_queue *echo_queue(tfrt_runtime *runtime, echo *self, size_t input_count,
                                     tfrt_batch_options options) {
@@ -58,7 +57,7 @@ static tfrt_future *start(const tfrt_batch_queue *queue, tfrt_tensor *x) {
 static tfrt_tensor *answer(tfrt_future *future) {
   tfrt_tensor *output;
   ASSERT_OK(tfrt_future_outputs(future, &output, 1));
-  test_defer(release_tensor, output);
+  test_defer(tfrt_tensor_cleanup, output);
   return output;
 }
 

@@ -10,7 +10,6 @@
 #define WEIGHTS TEST_DATA "/checkpoint/weights"
 #define LITERAL(text) ((tfrt_bytes){text, sizeof(text) - 1})
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
 static tfrt_arena *arena(void) { return &test_environment()->arena; }
 
 static tfrt_status try_read(const char *prefix, const char *key, const char *slice,
@@ -22,7 +21,7 @@ static tfrt_status try_read(const char *prefix, const char *key, const char *sli
       tfrt_checkpoint_read(checkpoint, tfrt_memory_pool(test_memory()), tfrt_bytes_of(key),
                            tfrt_bytes_of(slice), dtype, &tensor);
   tfrt_checkpoint_release(checkpoint);
-  test_defer(release_tensor, tensor);
+  test_defer(tfrt_tensor_cleanup, tensor);
   if (out_tensor) *out_tensor = tensor;
   return status;
 }

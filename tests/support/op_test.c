@@ -8,7 +8,6 @@
 #include "tensor/half.h"
 #include "tensor/values.h"
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
 static void destroy_module(void *module) { tfrt_module_destroy(module); }
 
 static void *allocate(size_t count, size_t size) {
@@ -21,7 +20,7 @@ tfrt_tensor *test_tensor(tfrt_dtype dtype, test_dims dims, const void *elements,
   tfrt_pool *pool = tfrt_memory_pool(test_memory());
   tfrt_tensor *tensor;
   ASSERT_OK(tfrt_tensor_allocate(pool, dtype, dims.rank, dims.dims, &tensor));
-  test_defer(release_tensor, tensor);
+  test_defer(tfrt_tensor_cleanup, tensor);
   memset(tensor->data, 0, tfrt_tensor_size(tensor));
   if (elements && count != (size_t)tensor->count) {
     ck_abort_msg("%zu elements for the shape %s", count, TFRT_SHAPE_TEXT(tensor));
@@ -181,7 +180,7 @@ tfrt_status test_try_op(const test_op *op, tfrt_tensor ***out_outputs) {
   TFRT_TRY(build(module, op, &built));
   tfrt_tensor **outputs = allocate(built->result_count + 1, sizeof(tfrt_tensor *));
   TFRT_TRY(tfrt_op_evaluate(surroundings, module, built, op->inputs, outputs));
-  for (size_t i = 0; i < built->result_count; i++) test_defer(release_tensor, outputs[i]);
+  for (size_t i = 0; i < built->result_count; i++) test_defer(tfrt_tensor_cleanup, outputs[i]);
   if (out_outputs) *out_outputs = outputs;
   return NULL;
 }

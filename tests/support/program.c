@@ -17,7 +17,6 @@ static void deallocate(void *memory, void *pointer, size_t size) {
 
 static void release_runtime(void *runtime) { tfrt_runtime_release(runtime); }
 static void release_model(void *model) { tfrt_model_release(model); }
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
 
 tfrt_runtime *test_runtime(int32_t worker_count) {
   return test_runtime_with_fallback(worker_count, "off");
@@ -69,7 +68,7 @@ tfrt_status test_try_call(const test_call *call, tfrt_tensor ***out_outputs) {
   test_defer(tfrt_free, outputs);
   TFRT_TRY(tfrt_signature_run(call->signature, call->options, call->inputs, call->input_count,
                               outputs, count));
-  for (size_t i = 0; i < count; i++) test_defer(release_tensor, outputs[i]);
+  for (size_t i = 0; i < count; i++) test_defer(tfrt_tensor_cleanup, outputs[i]);
   if (out_outputs) *out_outputs = outputs;
   return NULL;
 }

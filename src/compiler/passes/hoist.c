@@ -70,8 +70,6 @@ static bool is_invariant(const hoister *self, const tfrt_op *op) {
          !(tfrt_op_effects(self->compilation, &self->graph, op) & ~(unsigned)TFRT_WAITS);
 }
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
-
 /* Leaves the values NULL if the op fails. */
 static tfrt_status try_out(const hoister *self, const tfrt_op *op, tfrt_tensor **values) {
   if ((values[0] = tfrt_value_constant(op->results))) return NULL;
@@ -83,7 +81,8 @@ static tfrt_status try_out(const hoister *self, const tfrt_op *op, tfrt_tensor *
       tfrt_op_evaluate_modestly(self->compilation->environment, self->module, op, inputs, values));
   tfrt_status status = NULL;
   for (size_t i = 0; i < op->result_count; i++) {
-    status = tfrt_status_first(status, tfrt_arena_defer(self->scratch, release_tensor, values[i]));
+    status =
+        tfrt_status_first(status, tfrt_arena_defer(self->scratch, tfrt_tensor_cleanup, values[i]));
   }
   return status;
 }

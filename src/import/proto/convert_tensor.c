@@ -123,8 +123,6 @@ static void copy_values(const Tfrt__TensorProto *proto, tfrt_tensor *tensor) {
   }
 }
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
-
 tfrt_status tfrt_convert_tensor(tfrt_arena *arena, const Tfrt__TensorProto *proto,
                                 tfrt_tensor **out_tensor) {
   tfrt_dtype dtype;
@@ -152,7 +150,7 @@ tfrt_status tfrt_convert_tensor(tfrt_arena *arena, const Tfrt__TensorProto *prot
   tfrt_pool *pool = tfrt_memory_pool(arena->memory);
   tfrt_tensor *tensor;
   TFRT_TRY(tfrt_tensor_allocate(pool, dtype, shape.rank, shape.dims, &tensor));
-  TFRT_TRY(tfrt_arena_defer(arena, release_tensor, tensor));
+  TFRT_TRY(tfrt_arena_defer(arena, tfrt_tensor_cleanup, tensor));
   if (count && !content.size) {
     copy_values(proto, tensor);
   } else if (count && dtype == TFRT_STRING) {

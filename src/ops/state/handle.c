@@ -3,8 +3,6 @@
 
 #include "resources/manager.h"
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
-
 tfrt_status tfrt_handle_source_named(tfrt_handle_source *source, tfrt_node *node,
                                      const tfrt_resource_class *class_, tfrt_bytes name) {
   tfrt_environment *environment = node->environment;
@@ -14,7 +12,7 @@ tfrt_status tfrt_handle_source_named(tfrt_handle_source *source, tfrt_node *node
   source->class_ = class_;
   TFRT_TRY(tfrt_tensor_from_object(tfrt_memory_pool(environment->engine->memory), TFRT_RESOURCE,
                                    tfrt_object_retain(&resource->object), &source->handle));
-  return tfrt_arena_defer(node->arena, release_tensor, source->handle);
+  return tfrt_arena_defer(node->arena, tfrt_tensor_cleanup, source->handle);
 }
 
 static bool is_valid_container(tfrt_bytes container) {

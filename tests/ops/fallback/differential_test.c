@@ -78,8 +78,6 @@ static int64_t first_difference(const tfrt_tensor *ours, const tfrt_tensor *thei
   return -1;
 }
 
-static void release_tensor(void *tensor) { tfrt_tensor_release(tensor); }
-
 static tfrt_status run_in_tensorflow(const random_op *op, tfrt_tensor **out_outputs) {
   tfrt_bridge *bridge = tfrt_bridge_of(test_environment());
   const tfrt_op_def *def;
@@ -97,7 +95,7 @@ static tfrt_status run_in_tensorflow(const random_op *op, tfrt_tensor **out_outp
                  def->output_count);
   for (size_t i = 0; i < def->output_count; i++) {
     out_outputs[i] = tfrt_eager_receive(&eager, outputs[i]);
-    test_defer(release_tensor, out_outputs[i]);
+    test_defer(tfrt_tensor_cleanup, out_outputs[i]);
   }
   bridge->tf.TF_DeleteStatus(eager.outcome);
   return eager.error;
