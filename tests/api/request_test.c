@@ -119,12 +119,15 @@ START_TEST(handles_may_be_released_in_any_order) {
   tfrt_runtime *runtime;
   tfrt_model *model;
   tfrt_future *future;
-  tfrt_tensor *x = F32(SCALAR, 2), *outputs[2];
+  tfrt_tensor *x, *outputs[2];
   ASSERT_OK(tfrt_runtime_create(&options, &runtime));
+  /* Not from the test's memory: nothing joins the worker, which may be the last to hold it. */
+  ASSERT_OK(tfrt_tensor_create(runtime, TFRT_FLOAT32, NULL, 0, &(float){2}, sizeof(float), &x));
   ASSERT_OK(tfrt_model_load_from_memory(runtime, program, strlen(program), NULL, &model));
   tfrt_runtime_release(runtime);
   ASSERT_OK(tfrt_signature_start(test_signature(model, "add"), NULL, (tfrt_tensor *[]){x, x}, 2,
                                  &future));
+  tfrt_tensor_release(x);
   tfrt_model_release(model);
   ASSERT_FAILS(tfrt_future_outputs(future, outputs, 1), TFRT_INVALID_ARGUMENT, "2 outputs, not 1");
   ASSERT_OK(tfrt_future_outputs(future, outputs, 2));
