@@ -12,11 +12,11 @@ endif()
 file(GLOB tool_tests CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*_test.py)
 foreach(source ${tool_tests})
   cmake_path(GET source STEM name)
-  add_test(NAME tools_${name} COMMAND Python3::Interpreter -B -m unittest ${name}
+  add_test(NAME tools_${name} COMMAND ${Python3_EXECUTABLE} -B -m unittest ${name}
            WORKING_DIRECTORY ${CMAKE_CURRENT_LIST_DIR})
   set_tests_properties(tools_${name} PROPERTIES ENVIRONMENT TFRT_TOOL=${tool})
 endforeach()
 
 add_test(NAME tools_ops_page_is_current
-         COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/scripts/generate_ops_page.py
+         COMMAND ${Python3_EXECUTABLE} ${PROJECT_SOURCE_DIR}/scripts/generate_ops_page.py
                  ${tool} --check)
