@@ -21,18 +21,49 @@ static tfrt_status choose_loop(const tfrt_context *context, tfrt_scatter_mode mo
   return tfrt_binary_init(out_binary, op, dtype, tfrt_context_engine(context)->isa);
 }
 
+/* Adding strings joins them. Each result is measured first, so that it is copied only once. */
+static tfrt_status append_strings(tfrt_context *context, tfrt_tensor *target, size_t width,
+                                  const int64_t *rows, const tfrt_tensor *updates) {
+  tfrt_bytes *strings = target->data;
+  const tfrt_bytes *added = updates->data;
+  size_t *growth;
+  TFRT_TRY(TFRT_SCRATCH(context, growth, (size_t)target->count));
+  memset(growth, 0, (size_t)target->count * sizeof *growth);
+  for (size_t i = 0; i < (size_t)updates->count; i++) {
+    if (rows[i / width] >= 0) growth[(size_t)rows[i / width] * width + i % width] += added[i].size;
+  }
+  for (size_t i = 0; i < (size_t)target->count; i++) {
+    if (!growth[i]) continue;
+    char *room;
+    TFRT_TRY(TFRT_SCRATCH(context, room, strings[i].size + growth[i]));
+    tfrt_copy(room, strings[i].data, strings[i].size);
+    strings[i].data = room;
+  }
+  for (size_t i = 0; i < (size_t)updates->count; i++) {
+    if (rows[i / width] < 0 || !added[i].size) continue;
+    tfrt_bytes *string = &strings[(size_t)rows[i / width] * width + i % width];
+    memcpy((char *)string->data + string->size, added[i].data, added[i].size);
+    string->size += added[i].size;
+  }
+  return NULL;
+}
+
 /* A row of `target` is what its first `depth` coordinates leave. Negative rows are skipped. */
-static tfrt_status apply(const tfrt_context *context, tfrt_scatter_mode mode, tfrt_tensor *target,
+static tfrt_status apply(tfrt_context *context, tfrt_scatter_mode mode, tfrt_tensor *target,
                          int depth, const int64_t *rows, int64_t count,
                          const tfrt_tensor *updates) {
   TFRT_REQUIRE(updates->dtype == target->dtype, "the updates are %s, but the tensor is %s",
                tfrt_dtype_name(updates->dtype), tfrt_dtype_name(target->dtype));
+  size_t width = (size_t)tfrt_dims_product(target->dims, depth, target->rank);
+  if (mode == TFRT_SCATTER_ADD && target->dtype == TFRT_STRING &&
+      updates->count == count * (int64_t)width) {
+    return append_strings(context, target, width, rows, updates);
+  }
   tfrt_binary binary = {0};
   if (mode != TFRT_SCATTER_UPDATE) {
     TFRT_TRY(choose_loop(context, mode, target->dtype, &binary));
     TFRT_TRY(tfrt_binary_check(&binary, (size_t)updates->count, updates->data));
   }
-  size_t width = (size_t)tfrt_dims_product(target->dims, depth, target->rank);
   size_t size = tfrt_element_size(target->dtype), row_size = width * size;
   bool repeats = updates->rank == 0;
   for (int64_t i = 0; i < count && width; i++) {

@@ -1,6 +1,6 @@
 /* Scattering into a tensor that the caller may write to: plain, or open. Updates apply in order,
- * and on failure none has been applied. Strings and objects can only be replaced, and then borrow
- * from `updates`. */
+ * and on failure none has been applied. Objects can only be replaced, and strings also added
+ * to; they then borrow from `updates` or scratch memory. */
 #pragma once
 
 #include "executor/kernel.h"

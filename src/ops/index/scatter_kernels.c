@@ -123,7 +123,8 @@ static tfrt_status dynamic_stitch_run(const void *state, tfrt_context *context) 
 #define OR_BOOL(types) ((types) | TFRT_ONLY(TFRT_BOOL))
 
 const tfrt_kernel_def tfrt_scatter_kernels[] = {
-    SCATTER("ScatterNd", TFRT_SCATTER_ADD, OR_BOOL(TFRT_NUMBER_TYPES), scatter_nd_run),
+    SCATTER("ScatterNd", TFRT_SCATTER_ADD, OR_BOOL(TFRT_NUMBER_TYPES | TFRT_ONLY(TFRT_STRING)),
+            scatter_nd_run),
     SCATTER("TensorScatterUpdate", TFRT_SCATTER_UPDATE, 0, tensor_scatter_run),
     SCATTER("TensorScatterAdd", TFRT_SCATTER_ADD, OR_BOOL(TFRT_NUMBER_TYPES), tensor_scatter_run),
     SCATTER("TensorScatterSub", TFRT_SCATTER_SUB, TFRT_NUMBER_TYPES, tensor_scatter_run),

@@ -75,15 +75,45 @@ static tfrt_status clip_prepare(tfrt_node *node, void *state) {
   return init_for(node, &op->max, TFRT_BINARY_MAX);
 }
 
-static tfrt_status clip_run(const void *state, tfrt_context *context) {
-  const clip *op = state;
+static tfrt_status check_bounds(const tfrt_context *context) {
   const tfrt_tensor *x = tfrt_input(context, 0);
   const tfrt_tensor *low = tfrt_input(context, 1), *high = tfrt_input(context, 2);
   TFRT_REQUIRE((!low->rank || tfrt_tensor_same_shape(low, x)) &&
                    (!high->rank || tfrt_tensor_same_shape(high, x)),
                "each bound must be a scalar or have the input's shape, %s, but they are %s and %s",
                TFRT_SHAPE_TEXT(x), TFRT_SHAPE_TEXT(low), TFRT_SHAPE_TEXT(high));
+  return NULL;
+}
+
+/* The real and the imaginary parts are clipped apart. */
+static tfrt_status complex_clip_run(const void *state, tfrt_context *context) {
+  (void)state;
+  const tfrt_tensor *low = tfrt_input(context, 1), *high = tfrt_input(context, 2);
   tfrt_tensor *y;
+  TFRT_TRY(check_bounds(context));
+  TFRT_TRY(tfrt_output_copy(context, 0, 0, &y));
+#define CLIP_PARTS(type)                                            \
+  for (int64_t i = 0; i < 2 * y->count; i++) {                      \
+    type *part = (type *)y->data + i;                               \
+    type least = ((const type *)low->data)[low->rank ? i : i % 2];  \
+    type most = ((const type *)high->data)[high->rank ? i : i % 2]; \
+    *part = *part > most ? most : *part;                            \
+    *part = *part < least ? least : *part;                          \
+  }
+  if (y->dtype == TFRT_COMPLEX64) {
+    CLIP_PARTS(float)
+  } else {
+    CLIP_PARTS(double)
+  }
+  return NULL;
+}
+
+static tfrt_status clip_run(const void *state, tfrt_context *context) {
+  const clip *op = state;
+  const tfrt_tensor *x = tfrt_input(context, 0);
+  const tfrt_tensor *low = tfrt_input(context, 1), *high = tfrt_input(context, 2);
+  tfrt_tensor *y;
+  TFRT_TRY(check_bounds(context));
   TFRT_TRY(tfrt_output_like(context, 0, 0, &y));
   tfrt_binary_broadcast(context, &op->min, tfrt_shaped_of(x), tfrt_shaped_of(high), y);
   tfrt_binary_broadcast(context, &op->max, tfrt_shaped_of(y), tfrt_shaped_of(low), y);
@@ -185,6 +215,7 @@ const tfrt_kernel_def tfrt_composite_kernels[] = {
     KERNEL("BiasAdd", TFRT_NUMBER_TYPES, bias_add, bias_add),
     KERNEL("BiasAddV1", TFRT_NUMBER_TYPES, bias_add, bias_add),
     KERNEL("ClipByValue", TFRT_REAL_TYPES, clip, clip),
+    {.op = "ClipByValue", .dtypes = TFRT_COMPLEX_TYPES, .run = complex_clip_run},
     KERNEL("LeakyRelu", TFRT_FLOAT_TYPES, leaky_relu, leaky_relu),
     {0},
 };

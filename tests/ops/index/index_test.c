@@ -76,6 +76,9 @@ START_TEST(refuses_or_ignores_indices_out_of_range) {
   ASSERT_INVALID("is not in", "Gather", INPUTS(x, I64(SCALAR, (int64_t)1 << 32)));
   ASSERT_INVALID("is not in [0, 0)", "Gather", INPUTS(ZEROS(TFRT_FLOAT32, DIMS(0)), int_scalar(0)));
   ASSERT_INVALID("has 3 on axis 0", "GatherNd", INPUTS(x, indices));
+  ASSERT_TENSOR(RUN("ScatterNd", INPUTS(I32(DIMS(3, 1), 2, 0, 2), STRINGS(DIMS(3), "a", "b", "cd"),
+                                        I32(DIMS(1), 3))),
+                STRINGS(DIMS(3), "b", "", "acd"));
   ASSERT_INVALID("has 3 on axis 0", "ScatterNd", INPUTS(indices, updates, I32(DIMS(1), 3)));
   ASSERT_INVALID("do not match", "TensorScatterAdd", INPUTS(x, indices, x));
   ASSERT_TENSOR(

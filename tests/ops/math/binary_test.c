@@ -236,6 +236,11 @@ START_TEST(composite_ops_keep_their_own_rules) {
                "must be [2]");
   ASSERT_TENSOR(RUN("ClipByValue", INPUTS(x, F32(SCALAR, 2), F32(DIMS(1, 2, 2), 9, 9, 9, 3))),
                 F32(DIMS(1, 2, 2), 2, 2, 3, 3));
+  ASSERT_TENSOR(
+      RUN("ClipByValue", INPUTS(test_tensor(TFRT_COMPLEX64, DIMS(2), (float[]){-5, 9, 1, 0}, 2),
+                                test_tensor(TFRT_COMPLEX64, SCALAR, (float[]){0, 1}, 1),
+                                test_tensor(TFRT_COMPLEX64, SCALAR, (float[]){2, 3}, 1))),
+      test_tensor(TFRT_COMPLEX64, DIMS(2), (float[]){0, 3, 1, 1}, 2));
   ASSERT_FAILS(TRY_RUN("ClipByValue", INPUTS(x, bias, x)), TFRT_INVALID_ARGUMENT, "each bound");
   ASSERT_TENSOR(RUN("ApproximateEqual", INPUTS(bias, F32(DIMS(2), 10.25F, 19.5F)),
                     ATTRS(FLOAT_ATTR("tolerance", 0.5))),
