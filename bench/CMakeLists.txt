@@ -14,3 +14,8 @@ target_link_libraries(fallback_bench PRIVATE
 add_executable(map_fn_bench map_fn.c)
 target_compile_definitions(map_fn_bench PRIVATE MAP_FN_MODEL="${CMAKE_CURRENT_SOURCE_DIR}/map_fn.mlir")
 target_link_libraries(map_fn_bench PRIVATE tfrt_fallback_static tfrt_internal tfrt_fallback::jemalloc)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_executable(fma_peak fma_peak.c)
+  target_link_libraries(fma_peak PRIVATE tfrt_fallback_static tfrt_internal)
+endif()
