@@ -1,7 +1,8 @@
 # The Python package's extension, with the library inside. setup.py builds it through this file.
 if(NOT TFRT_PYTHON_HEADERS)
-  find_package(Python3 3.11 QUIET COMPONENTS Development.Module)
-  set(TFRT_PYTHON_HEADERS ${Python3_INCLUDE_DIRS})
+  # The stable ABI suits any interpreter, and the first one on the PATH may have no headers.
+  pkg_check_modules(python QUIET python3>=3.11)
+  set(TFRT_PYTHON_HEADERS ${python_INCLUDE_DIRS})
 endif()
 if(NOT TFRT_PYTHON_HEADERS)
   return()
