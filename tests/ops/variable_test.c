@@ -173,6 +173,26 @@ START_TEST(adam_follows_its_formula) {
 }
 END_TEST
 
+/* From zero moments with both betas 0, a step is rate * g / sqrt(g * g), which is the rate. */
+START_TEST(adam_takes_complex_numbers) {
+#define COMPLEX(real, imaginary)                                             \
+  (_i ? test_tensor(TFRT_COMPLEX128, SCALAR, (double[]){real, imaginary}, 1) \
+      : test_tensor(TFRT_COMPLEX64, SCALAR, (float[]){real, imaginary}, 1))
+  tfrt_tensor *zero = COMPLEX(0, 0), *w = variable("w", COMPLEX(5, 7)), *v = variable("v", zero);
+  RUN_ALL("ResourceApplyAdam", INPUTS(w, variable("m", zero), v, zero, zero, COMPLEX(1, 2), zero,
+                                      zero, zero, COMPLEX(2, 0)));
+  ASSERT_TENSOR(read_as(w, _i ? TFRT_COMPLEX128 : TFRT_COMPLEX64), COMPLEX(4, 5));
+  ASSERT_TENSOR(read_as(v, _i ? TFRT_COMPLEX128 : TFRT_COMPLEX64), COMPLEX(4, 0));
+}
+END_TEST
+
+START_TEST(adding_bools_is_a_logical_or) {
+  tfrt_tensor *v = variable("v", BOOLS(DIMS(3), true, false, false));
+  RUN_ALL("ResourceScatterNdAdd", INPUTS(v, I32(DIMS(2, 1), 0, 1), BOOLS(DIMS(2), true, true)));
+  ASSERT_TENSOR(read_as(v, TFRT_BOOL), BOOLS(DIMS(3), true, true, false));
+}
+END_TEST
+
 #define REFERENCE OUTPUT_DTYPES(TFRT_RESOURCE)
 
 static tfrt_tensor *read_ref(tfrt_tensor *ref) {
@@ -229,6 +249,8 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, strings_can_be_scattered);
   tcase_add_test(tests, mixed_sparse_updates_match_a_plain_array);
   tcase_add_loop_test(tests, adam_follows_its_formula, 0, 2);
+  tcase_add_loop_test(tests, adam_takes_complex_numbers, 0, 2);
+  tcase_add_test(tests, adding_bools_is_a_logical_or);
   tcase_add_test(tests, a_reference_variable_starts_with_a_shape_and_no_value);
   tcase_add_test(tests, a_temporary_variable_accumulates);
   tcase_add_test(tests, hoisted_values_come_back_by_index);

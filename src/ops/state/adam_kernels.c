@@ -28,13 +28,15 @@ static tfrt_status adam_prepare(tfrt_node *node, void *state) {
   return tfrt_unary_init(&op->root, TFRT_UNARY_SQRT, op->dtype, isa);
 }
 
+/* Room for one element of any of the op's dtypes. */
+typedef double element[2];
+
 typedef struct {
   const adam *op;
   tfrt_tensor *old[VARIABLES], *new[VARIABLES];
   const tfrt_tensor *gradient;
   const void *beta1, *epsilon;
-  /* Each holds one element of the op's dtype. */
-  double step[1], beta1_complement[1], beta2_complement[1];
+  element step, beta1_complement, beta2_complement;
 } adam_job;
 
 static void pairwise(const tfrt_binary *binary, size_t count, const void *a, const void *b,
@@ -50,8 +52,11 @@ static void with_scalar(const tfrt_binary *binary, size_t count, const void *a, 
 /* The step is rate * sqrt(1 - beta2^t) / (1 - beta1^t), rounded as TensorFlow rounds it. */
 static void find_scalars(adam_job *job, const tfrt_context *context) {
   const adam *op = job->op;
-  double one[1], correction[1];
-  tfrt_store_real(&(tfrt_tensor){.data = one, .count = 1, .dtype = (uint8_t)op->dtype}, 0, 1);
+  element one = {0}, correction;
+  tfrt_dtype real = op->dtype;
+  if (real == TFRT_COMPLEX64) real = TFRT_FLOAT32;
+  if (real == TFRT_COMPLEX128) real = TFRT_FLOAT64;
+  tfrt_store_real(&(tfrt_tensor){.data = one, .count = 1, .dtype = (uint8_t)real}, 0, 1);
   job->beta1 = tfrt_input(context, BETA1)->data;
   job->epsilon = tfrt_input(context, EPSILON)->data;
   pairwise(&op->subtract, 1, one, job->beta1, job->beta1_complement);
@@ -76,7 +81,7 @@ static void step_range(void *argument, size_t begin, size_t end, size_t particip
   enum { TILE = 512 };
   const adam_job *job = argument;
   const adam *op = job->op;
-  double spare[TILE];
+  element spare[TILE];
   for (size_t first = begin; first < end; first += TILE) {
     size_t count = TFRT_MIN(end - first, TILE);
     void *old[VARIABLES], *new[VARIABLES];
@@ -156,7 +161,7 @@ static tfrt_status adam_run(const void *state, tfrt_context *context) {
 #define ADAM .state_size = sizeof(adam), .prepare = adam_prepare, .run = adam_run
 
 const tfrt_kernel_def tfrt_adam_kernels[] = {
-    {"ResourceApplyAdam", TFRT_FLOAT_TYPES, ADAM},
-    {"ApplyAdam", TFRT_FLOAT_TYPES, ADAM},
+    {"ResourceApplyAdam", TFRT_FLOAT_TYPES | TFRT_COMPLEX_TYPES, ADAM},
+    {"ApplyAdam", TFRT_FLOAT_TYPES | TFRT_COMPLEX_TYPES, ADAM},
     {0},
 };
