@@ -49,6 +49,13 @@ size_t tfrt_executor_concurrency(const tfrt_executor *executor);
 /* Queues a task, and never runs it before returning. Tasks from outside start in order. */
 void tfrt_executor_submit(tfrt_executor *executor, tfrt_task *task);
 
+/* Queues a task that this thread will come back for, unless a spare CPU takes it first. No worker
+ * wakes for it while every CPU is busy, since it would only preempt one of them. */
+void tfrt_executor_offer(tfrt_executor *executor, tfrt_task *task);
+
+/* This thread may not be back for long, so its offers become ordinary tasks. */
+void tfrt_executor_insist(tfrt_executor *executor);
+
 /* Queues a task behind all that wait, for long work that gives others a turn. */
 void tfrt_executor_submit_last(tfrt_executor *executor, tfrt_task *task);
 

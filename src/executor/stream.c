@@ -51,9 +51,9 @@ static void run_task(tfrt_task *task) {
   if (ended) tfrt_call_end(ended);
 }
 
-static void submit(tfrt_stream *stream) {
+static tfrt_task *as_task(tfrt_stream *stream) {
   stream->task.run = run_task;
-  tfrt_executor_submit(stream->context.request->engine->executor, &stream->task);
+  return &stream->task;
 }
 
 /* Operands */
@@ -138,7 +138,7 @@ void tfrt_kernel_finish(tfrt_context *context, tfrt_status status) {
   tfrt_stream *stream = TFRT_CONTAINER_OF(context, tfrt_stream, context);
   /* Now, while what the outputs borrow is sure to be alive. */
   stream->kernel_status = tfrt_context_tidy_outputs(context, status);
-  if (arrive(stream)) submit(stream);
+  if (arrive(stream)) tfrt_executor_submit(context->request->engine->executor, as_task(stream));
 }
 
 static void end_async_kernel(const runner *self, tfrt_stream *stream) {
@@ -157,13 +157,13 @@ static double largest_operand(tfrt_tensor *const *slots, const tfrt_wiring *wiri
   return (double)count;
 }
 
-/* Hands the costly streams at the top of the ready list to other threads, while there are any. */
+/* Offers the costly streams at the top of the ready list to other threads. */
 static void share_ready_streams(runner *self) {
-  while (self->ready && self->ready->is_worth_sharing &&
-         tfrt_executor_has_idle_cpu(self->request->engine->executor)) {
+  tfrt_executor *executor = self->request->engine->executor;
+  while (self->ready && self->ready->is_worth_sharing && tfrt_executor_worker_count(executor)) {
     tfrt_stream *stream = self->ready;
     self->ready = stream->next_ready;
-    submit(stream);
+    tfrt_executor_offer(executor, as_task(stream));
   }
 }
 
@@ -314,7 +314,9 @@ static bool has_run_out(time_slice *slice) {
 /* Between two turns of a long loop, puts its stream behind the work that waits for this thread:
  * other requests, or a stream whose error would end the loop. Returns whether it did. */
 static __attribute__((noinline)) bool give_way(runner *self, tfrt_stream *stream) {
+  tfrt_executor *executor = self->request->engine->executor;
   if (!self->is_task && !self->ready) {
+    tfrt_executor_insist(executor);
     self->slice.turns_before_look = MOST_TURNS_BETWEEN_LOOKS;
     return false;
   }
@@ -322,8 +324,7 @@ static __attribute__((noinline)) bool give_way(runner *self, tfrt_stream *stream
   self->slice = (time_slice){0};
   stream->next = stream->frame->callable->instructions;
   if (self->is_task) {
-    stream->task.run = run_task;
-    tfrt_executor_submit_last(self->request->engine->executor, &stream->task);
+    tfrt_executor_submit_last(executor, as_task(stream));
     return true;
   }
   tfrt_stream **end = &self->ready;

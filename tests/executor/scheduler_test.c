@@ -1,4 +1,5 @@
 /* Tasks, guests, the blocking pool and the life of the threads. */
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -6,6 +7,7 @@
 #include <unistd.h>
 
 #include "executor/scheduler/cpu_count.h"
+#include "executor/scheduler/scheduler.h"
 #include "support/threads.h"
 
 typedef struct probe {
@@ -117,6 +119,32 @@ START_TEST(a_guest_takes_back_its_task_and_hands_over_what_it_leaves) {
   test_latch_wait(&second_done);
   ck_assert(pthread_equal(first.thread, pthread_self()));
   ck_assert(pthread_equal(second.thread, busy.probes[0].thread));
+}
+END_TEST
+
+/* The guest takes the last of the four CPUs if three workers are busy. */
+START_TEST(an_offer_wakes_a_worker_only_for_a_spare_cpu_or_once_insisted_on) {
+  tfrt_executor *executor = test_executor(MANY_WORKERS);
+  occupation busy;
+  occupy_workers(&busy, executor, _i);
+  int sleepers = (int)tfrt_executor_worker_count(executor) - _i;
+  while (tfrt_take_census(executor).sleepers < sleepers) sched_yield();
+  test_latch done;
+  test_latch_init(&done, executor, 1);
+  probe offered = {{run_probe}, .done = &done, .started = &busy.started};
+  tfrt_guest guest;
+  tfrt_executor_enter(executor, &guest);
+  tfrt_executor_offer(executor, &offered.task);
+  if (_i == 3) {
+    ck_assert_int_eq(tfrt_take_census(executor).sleepers, sleepers);
+    ck_assert(tfrt_has_queued_tasks(executor));
+    tfrt_executor_insist(executor);
+  }
+  sem_wait(&busy.started);
+  tfrt_executor_leave(executor, &guest);
+  test_latch_wait(&done);
+  ck_assert(!pthread_equal(offered.thread, pthread_self()));
+  free_workers(&busy);
 }
 END_TEST
 
@@ -317,6 +345,8 @@ void add_tests(TCase *tests) {
                       EXECUTOR_KINDS);
   tcase_add_test(tests, guests_count_as_busy_cpus_once_however_they_nest);
   tcase_add_test(tests, a_guest_takes_back_its_task_and_hands_over_what_it_leaves);
+  tcase_add_loop_test(tests, an_offer_wakes_a_worker_only_for_a_spare_cpu_or_once_insisted_on, 2,
+                      4);
   tcase_add_test(tests, a_waiter_does_the_work_when_the_lent_pool_is_taken);
   tcase_add_test(tests, blocking_tasks_all_run_at_once_beside_busy_workers);
   tcase_add_loop_test(tests, a_task_that_resubmits_itself_starves_nothing, 0, EXECUTOR_KINDS);

@@ -1,11 +1,13 @@
 /* src/executor/scheduler/parking.c: no task stays queued while a worker sleeps, even if the tasks
- * that have started never end.
- * Planted bugs: NO_SECOND_LOOK NO_WAKE_BY_LAST_SPINNER WAKE_BEFORE_PUSH */
+ * that have started never end. Offers may stay until their owner insists, as no CPU is spare here.
+ * Planted bugs: NO_SECOND_LOOK NO_WAKE_BY_LAST_SPINNER WAKE_BEFORE_PUSH WAKE_BEFORE_MARK */
 #define WORKERS 3
-#define SUBMITTERS 2
 #define TASKS 3
 
 byte queued, unsubmitted = TASKS;
+byte in_deque; /* The guest's. */
+bool holds_only_offers;
+byte owed; /* How many of the oldest there have been insisted on. */
 byte spinners, sleepers = WORKERS;
 bool awake[WORKERS];
 
@@ -26,7 +28,22 @@ inline wake_reserved() {
 
 inline wake_worker() { reserve_sleeper(); if :: done -> wake_reserved() :: else fi }
 
-inline find_task() { atomic { done = (queued > 0); queued = (done -> queued - 1 : 0) } }
+inline find_task() {
+  atomic {
+    if
+    :: queued > 0 -> queued--; done = true
+    :: in_deque > 0 -> in_deque--; owed = (owed > 0 -> owed - 1 : 0); done = true
+    :: else -> done = false
+    fi
+  }
+}
+
+inline look_for_tasks_worth_a_wake() {
+  if
+  :: queued > 0 -> done = true
+  :: else -> done = (in_deque > 0); done = done && !holds_only_offers
+  fi
+}
 
 active [WORKERS] proctype worker() {
   byte i;
@@ -40,8 +57,9 @@ search:
   awake[_pid] = false;
   atomic { spinners--; sleepers++ }
 #ifndef NO_SECOND_LOOK
+  look_for_tasks_worth_a_wake();
   if
-  :: queued > 0 ->
+  :: done ->
     reserve_sleeper();
     if
     :: done -> mark_awake(_pid); if :: done -> goto search :: else -> wake_reserved() fi
@@ -55,7 +73,8 @@ search:
 found:
   atomic { spinners--; done = (spinners == 0 && sleepers > 0) }
 #ifndef NO_WAKE_BY_LAST_SPINNER
-  if :: done && queued > 0 -> wake_worker() :: else fi;
+  if :: done -> look_for_tasks_worth_a_wake() :: else fi;
+  if :: done -> wake_worker() :: else fi;
 #endif
   do
   :: find_task(); if :: done :: else -> spinners++; goto search fi
@@ -63,7 +82,7 @@ found:
   od
 }
 
-active [SUBMITTERS] proctype submitter() {
+active proctype submitter() {
   byte i;
   bool done;
 end:
@@ -77,7 +96,30 @@ end:
   od
 }
 
+inline insist() {
+  owed = in_deque;
+#ifdef WAKE_BEFORE_MARK
+  wake_worker(); holds_only_offers = false
+#else
+  holds_only_offers = false; wake_worker()
+#endif
+}
+
+active proctype guest() {
+  byte i;
+  bool done;
+end:
+  do
+  :: atomic { unsubmitted > 0 -> unsubmitted-- }
+    if :: in_deque == 0 -> holds_only_offers = true :: else fi;
+    in_deque++;
+    if :: insist() :: skip fi
+  :: atomic { unsubmitted > 0 -> unsubmitted-- }
+    in_deque++; insist()
+  od
+}
+
 active proctype at_rest() {
   timeout;
-  assert(queued == 0 && spinners == 0)
+  assert(queued == 0 && spinners == 0 && owed == 0)
 }

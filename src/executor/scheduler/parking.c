@@ -46,6 +46,10 @@ void tfrt_notify(tfrt_executor *executor) {
   if (TFRT_UNLIKELY(tfrt_has_sleeping_drivers(idle))) tfrt_rouse_driver(executor);
 }
 
+void tfrt_notify_of_offer(tfrt_executor *executor) {
+  if (tfrt_take_census(executor).spare_cpus > 0) tfrt_notify(executor);
+}
+
 void tfrt_start_spinning(tfrt_executor *executor, tfrt_guest *self) {
   if (self->role == TFRT_ROLE_WORKER) {
     TFRT_FETCH(add, &executor->idle, TFRT_ONE_SPINNER, seq_cst);
@@ -58,7 +62,8 @@ void tfrt_stop_spinning(tfrt_executor *executor, tfrt_guest *self) {
   if (self->role == TFRT_ROLE_WORKER) {
     uint64_t idle = TFRT_FETCH(sub, &executor->idle, TFRT_ONE_SPINNER, seq_cst);
     /* Submitters relied on the last spinner. Their tasks must not wait behind its long one. */
-    if (tfrt_spinners(idle) == 1 && tfrt_sleepers(idle) > 0 && tfrt_has_queued_tasks(executor)) {
+    if (tfrt_spinners(idle) == 1 && tfrt_sleepers(idle) > 0 &&
+        tfrt_has_tasks_worth_a_wake(executor)) {
       tfrt_wake_worker(executor, 1);
     }
   } else if (self->seat) {
@@ -69,7 +74,7 @@ void tfrt_stop_spinning(tfrt_executor *executor, tfrt_guest *self) {
 bool tfrt_lie_down(tfrt_executor *executor, tfrt_seat *seat) {
   TFRT_STORE(&seat->state, TFRT_WORKER_ASLEEP, seq_cst);
   TFRT_FETCH(add, &executor->idle, TFRT_ONE_SLEEPER - TFRT_ONE_SPINNER, seq_cst);
-  if (!tfrt_has_queued_tasks(executor) || !reserve_sleeper(executor, 1)) return true;
+  if (!tfrt_has_tasks_worth_a_wake(executor) || !reserve_sleeper(executor, 1)) return true;
   if (mark_awake(seat)) return false;
   wake_reserved(executor); /* Someone has woken this seat already, so our turn goes to another. */
   return true;

@@ -14,13 +14,38 @@ static void submit_to_inbox(tfrt_executor *executor, const tfrt_guest *self, tfr
   if (!self) tfrt_executor_release(executor);
 }
 
+/* Sequentially consistent, like a push: it precedes the look for sleepers in the same way. */
+static void mark_offers(tfrt_seat *seat, bool holds_only_offers) {
+  if (TFRT_LOAD(&seat->holds_only_offers, relaxed) == holds_only_offers) return;
+  TFRT_STORE(&seat->holds_only_offers, holds_only_offers, seq_cst);
+}
+
 void tfrt_executor_submit(tfrt_executor *executor, tfrt_task *task) {
   tfrt_guest *self = tfrt_self(executor);
   if (self && self->seat && tfrt_deque_push(&self->seat->deque, task)) {
+    mark_offers(self->seat, false);
     tfrt_notify(executor);
   } else {
     submit_to_inbox(executor, self, task);
   }
+}
+
+void tfrt_executor_offer(tfrt_executor *executor, tfrt_task *task) {
+  tfrt_guest *self = tfrt_self(executor);
+  tfrt_seat *seat = self ? self->seat : NULL;
+  if (seat && tfrt_deque_is_empty(&seat->deque)) mark_offers(seat, true);
+  if (seat && tfrt_deque_push(&seat->deque, task)) {
+    tfrt_notify_of_offer(executor);
+  } else {
+    submit_to_inbox(executor, self, task);
+  }
+}
+
+void tfrt_executor_insist(tfrt_executor *executor) {
+  tfrt_guest *self = tfrt_self(executor);
+  if (!self || !self->seat || tfrt_deque_is_empty(&self->seat->deque)) return;
+  mark_offers(self->seat, false);
+  tfrt_notify(executor);
 }
 
 void tfrt_executor_submit_last(tfrt_executor *executor, tfrt_task *task) {
@@ -40,13 +65,21 @@ bool tfrt_executor_offload(tfrt_executor *executor, tfrt_task *task) {
   return true;
 }
 
-bool tfrt_has_queued_tasks(const tfrt_executor *executor) {
+static bool has_tasks(const tfrt_executor *executor, bool counts_offers) {
   if (!tfrt_inbox_is_empty(&executor->inbox)) return true;
   unsigned used = TFRT_LOAD(&executor->seats_used, seq_cst);
   for (unsigned i = 0; i < used; i++) {
-    if (!tfrt_deque_is_empty(&executor->seats[i].deque)) return true;
+    const tfrt_seat *seat = &executor->seats[i];
+    if (tfrt_deque_is_empty(&seat->deque)) continue;
+    if (counts_offers || !TFRT_LOAD(&seat->holds_only_offers, seq_cst)) return true;
   }
   return false;
+}
+
+bool tfrt_has_queued_tasks(const tfrt_executor *executor) { return has_tasks(executor, true); }
+
+bool tfrt_has_tasks_worth_a_wake(const tfrt_executor *executor) {
+  return has_tasks(executor, tfrt_take_census(executor).spare_cpus > 0);
 }
 
 /* Starts at the last victim that had work, and at first behind the thief's own seat. */

@@ -18,6 +18,7 @@ enum { TFRT_WORKER_ASLEEP, TFRT_WORKER_AWAKE };
 typedef struct tfrt_seat {
   tfrt_deque deque;
   _Alignas(TFRT_CACHE_LINE) _Atomic uint32_t state;
+  atomic_bool holds_only_offers; /* Of the deque. Only its owner writes it. */
   tfrt_executor *executor;
   pthread_t thread;
 } tfrt_seat;
@@ -128,6 +129,9 @@ static inline int tfrt_free_hands(tfrt_census census) {
 
 bool tfrt_has_queued_tasks(const tfrt_executor *executor);
 
+/* Likewise, but offers count only while a CPU is spare. */
+bool tfrt_has_tasks_worth_a_wake(const tfrt_executor *executor);
+
 /* From this thread's deque, the inbox or another deque. NULL does not prove that there is none. */
 tfrt_task *tfrt_find_task(tfrt_executor *executor, tfrt_guest *self);
 
@@ -135,6 +139,9 @@ tfrt_task *tfrt_find_task(tfrt_executor *executor, tfrt_guest *self);
 
 /* Sees to it that some thread will look at the queues. Call it after queueing a task. */
 void tfrt_notify(tfrt_executor *executor);
+
+/* After an offer, which wakes a worker only for a spare CPU. */
+void tfrt_notify_of_offer(tfrt_executor *executor);
 
 /* Turns a sleeping worker into a spinner, unless `enough` spin already. */
 void tfrt_wake_worker(tfrt_executor *executor, int enough);
