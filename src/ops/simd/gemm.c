@@ -11,7 +11,9 @@
 #define TILES(X) X(1, 6) X(2, 6) X(3, 4) X(4, 3) X(5, 1) X(6, 1) X(7, 1) X(8, 1)
 #endif
 
-enum { UNROLL = 4, MAX_COLUMNS = TFRT_GEMM_MAX_PANELS * LANES };
+/* Prefetching so often brings in all the next weights even if only two tiles use the present ones.
+ */
+enum { STEPS_PER_PREFETCH = 2, UNROLL = 4, MAX_COLUMNS = TFRT_GEMM_MAX_PANELS * LANES };
 
 typedef vf32 tile_sums[TFRT_GEMM_MAX_ROWS][TFRT_GEMM_MAX_PANELS];
 
@@ -136,9 +138,11 @@ static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile
       }
       left -= size;
       for (; k + UNROLL <= size; k += UNROLL) {
-        prefetch(upcoming, prefetched);
-        prefetched += upcoming_step;
         UNROLLED for (int u = 0; u < UNROLL; u++) {
+          if (u % STEPS_PER_PREFETCH == 0 && rows > 1) {
+            prefetch(upcoming, prefetched);
+            prefetched += upcoming_step;
+          }
           add_outer_product(sums[u % sets], rows, panels, a, k + u, b, panel_stride);
           b += b_stride;
           __asm__("" : "+r"(b)); /* One pointer, not one for each step. */
@@ -189,7 +193,7 @@ static void multiply(const tfrt_gemm_strip *strip) {
   /* Tiles of nearly equal height, since a low one at the end would leave the multipliers idle. */
   size_t count = TFRT_DIVIDE_UP(strip->rows, tallest), height = strip->rows / count;
   if (strip->upcoming && strip->depth >= UNROLL) {
-    size_t steps = count * (strip->depth / UNROLL);
+    size_t steps = count * (strip->depth / STEPS_PER_PREFETCH);
     run.upcoming = strip->upcoming;
     run.upcoming_step = TFRT_MIN(TFRT_DIVIDE_UP(strip->upcoming_size, steps), TFRT_CACHE_LINE);
   }
