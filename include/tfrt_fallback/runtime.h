@@ -57,6 +57,15 @@ typedef struct tfrt_runtime_options {
   uint32_t max_call_depth;
   /* For one match of a regular expression, besides 100 for each byte. The default is 10 million. */
   uint32_t max_regex_steps;
+
+  /* Past each of these, a call fails with INVALID_ARGUMENT. */
+
+  /* The dimensions of any tensor. The default is the most that the library can hold, now 32. */
+  uint32_t max_rank;
+  /* Levels within each other in a model's file: protobuf's messages, TF1's branches and loops, and
+   * MLIR's regions, attributes and types. The default, 256, fits a stack of 256 kB. For each level
+   * more, a thread that loads, compiles or prints a model needs 1 kB more. */
+  uint32_t max_nesting;
 } tfrt_runtime_options;
 
 /* `options` may be NULL. */

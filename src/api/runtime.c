@@ -1,10 +1,9 @@
 #include "api/runtime.h"
 
 #include "api/options.h"
-#include "base/reclaim.h"
 #include "ops/fallback/fallback.h"
 
-enum { MAX_WORKERS = 1024 };
+enum { MAX_WORKERS = 1024, MAX_NESTING = 1000000 };
 
 #define TEXT(number) #number
 #define VERSION_TEXT(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
@@ -36,6 +35,10 @@ static tfrt_status check_options(const tfrt_runtime_options *options) {
                "a runtime with no workers cannot borrow the host's");
   TFRT_REQUIRE(!options->allocate == !options->deallocate,
                "`allocate` and `deallocate` must be given together");
+  TFRT_REQUIRE(options->max_rank <= TFRT_MAX_RANK, "max_rank is %u, and can be at most %d",
+               options->max_rank, TFRT_MAX_RANK);
+  TFRT_REQUIRE(options->max_nesting <= MAX_NESTING, "max_nesting is %u, and can be at most %d",
+               options->max_nesting, MAX_NESTING);
   return NULL;
 }
 
@@ -65,8 +68,9 @@ tfrt_status tfrt_runtime_create(const tfrt_runtime_options *options, tfrt_runtim
   tfrt_runtime_options chosen;
   TFRT_TRY(tfrt_options_read(options, &chosen, sizeof chosen));
   TFRT_TRY(check_options(&chosen));
-  tfrt_memory_options allocator = {chosen.allocate, chosen.deallocate, chosen.user_data,
-                                   chosen.memory_limit, chosen.max_tensor_bytes};
+  tfrt_memory_options allocator = {chosen.allocate,     chosen.deallocate,       chosen.user_data,
+                                   chosen.memory_limit, chosen.max_tensor_bytes, chosen.max_rank,
+                                   chosen.max_nesting};
   tfrt_memory *memory;
   TFRT_TRY(tfrt_memory_create(&allocator, &memory));
   tfrt_runtime *runtime = tfrt_allocate_aligned(memory, 1, sizeof *runtime);

@@ -25,6 +25,10 @@ static inline bool tfrt_bytes_is(tfrt_bytes bytes, const char *text) {
   return tfrt_bytes_equal(bytes, tfrt_bytes_of(text));
 }
 
+static inline bool tfrt_bytes_starts_with(tfrt_bytes bytes, const char *prefix) {
+  return tfrt_bytes_is((tfrt_bytes){bytes.data, TFRT_MIN(bytes.size, strlen(prefix))}, prefix);
+}
+
 static inline bool tfrt_starts_with(const char *text, const char *prefix) {
   return !*prefix || (*text == *prefix && strncmp(text, prefix, strlen(prefix)) == 0);
 }

@@ -8,13 +8,12 @@
 
 #include "base/cpu.h"
 #include "base/pool.h"
-#include "base/reclaim.h"
 
 /* jemalloc's own entry points, which are NULL unless the program links it. */
 extern void *mallocx(size_t size, int flags) __attribute__((weak));
 extern void sdallocx(void *pointer, size_t size, int flags) __attribute__((weak));
 
-enum { ACCOUNT_COUNT = 16 };
+enum { ACCOUNT_COUNT = 16, DEFAULT_NESTING = 256 };
 
 /* Threads count their bytes in different accounts, so that they write no common cache line. An
  * account also counts one byte for the creator's hold, and the allocator ends with its last
@@ -78,6 +77,8 @@ tfrt_status tfrt_memory_create(const tfrt_memory_options *options, tfrt_memory *
     chosen.deallocate = has_jemalloc ? jemalloc_deallocate : libc_deallocate;
   }
   if (!chosen.largest_tensor) chosen.largest_tensor = SIZE_MAX;
+  if (!chosen.max_rank) chosen.max_rank = TFRT_MAX_RANK;
+  if (!chosen.max_nesting) chosen.max_nesting = DEFAULT_NESTING;
   char *storage = chosen.allocate(chosen.user_data, sizeof(tfrt_memory) + TFRT_CACHE_LINE);
   if (!storage) return tfrt_out_of_memory();
   tfrt_memory *memory = (void *)(storage + padding_to_cache_line(storage));
@@ -109,6 +110,13 @@ void tfrt_memory_release(tfrt_memory *memory) {
 
 const tfrt_memory_options *tfrt_memory_options_of(const tfrt_memory *memory) {
   return &memory->options;
+}
+
+tfrt_status tfrt_check_nesting(const tfrt_memory *memory, int64_t depth, const char *what) {
+  TFRT_REQUIRE(depth <= memory->options.max_nesting,
+               "%s are nested past the limit of %u (max_nesting)", what,
+               memory->options.max_nesting);
+  return NULL;
 }
 
 size_t tfrt_memory_in_use(const tfrt_memory *memory) {

@@ -1,8 +1,10 @@
-/* The runtime's counted, replaceable allocator. Everything but a status comes from it, and any
- * allocation may fail. Thread-safe. */
+/* The runtime's counted, replaceable allocator, with the limits on what is built in it. Everything
+ * but a status comes from it, and any allocation may fail. Thread-safe. */
 #pragma once
 
 #include "base/status.h"
+
+enum { TFRT_MAX_RANK = 32 }; /* The room in an array of dims. */
 
 typedef struct tfrt_memory tfrt_memory;
 
@@ -12,6 +14,8 @@ typedef struct {
   void *user_data;
   size_t limit;          /* 0: none. */
   size_t largest_tensor; /* In bytes of elements. 0: no limit. */
+  uint32_t max_rank;     /* At most TFRT_MAX_RANK. 0: that. */
+  uint32_t max_nesting;  /* Bounds the stack that a model's file can take. 0: the default. */
 } tfrt_memory_options;
 
 /* `options` may be NULL. */
@@ -24,8 +28,14 @@ const tfrt_memory_options *tfrt_memory_options_of(const tfrt_memory *memory);
 size_t tfrt_memory_in_use(const tfrt_memory *memory);
 const char *tfrt_memory_allocator_name(const tfrt_memory *memory);
 
-/* `count` items of `size` bytes, aligned to 16, or NULL if that is too much. Zero bytes are fine.
- */
+/* From now on an allocation that would pass the limit first calls `reclaim(object)`, which may free
+ * but not allocate. NULL ends this, once no such call is under way. */
+void tfrt_memory_set_reclaimer(tfrt_memory *memory, void (*reclaim)(void *object), void *object);
+
+/* Fails if `depth` levels of `what`, a plural, are past max_nesting. */
+tfrt_status tfrt_check_nesting(const tfrt_memory *memory, int64_t depth, const char *what);
+
+/* `count` items of `size` bytes, aligned to 16, or NULL. Zero bytes are fine. */
 void *tfrt_allocate(tfrt_memory *memory, size_t count, size_t size);
 void *tfrt_allocate_zeroed(tfrt_memory *memory, size_t count, size_t size);
 

@@ -6,11 +6,13 @@ void tfrt_pool_init(tfrt_pool *pool, tfrt_memory *memory, size_t capacity) {
 #if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
   capacity = 0; /* A kept block would hide a use after free. */
 #endif
+  const tfrt_memory_options *options = tfrt_memory_options_of(memory);
   *pool = (tfrt_pool){.memory = memory,
                       .room = capacity,
                       .capacity = capacity,
                       .largest_block = SIZE_MAX,
-                      .largest_tensor = tfrt_memory_options_of(memory)->largest_tensor};
+                      .largest_tensor = options->largest_tensor,
+                      .max_rank = options->max_rank};
 }
 
 void tfrt_pool_flush(tfrt_pool *pool) {

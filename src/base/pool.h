@@ -14,7 +14,8 @@ typedef struct tfrt_pool {
   size_t room; /* Bytes that it may still keep. */
   size_t capacity;
   size_t largest_block;  /* It refuses to allocate more at once. */
-  size_t largest_tensor; /* A copy of the memory's option. */
+  size_t largest_tensor; /* These two are copies of the memory's options. */
+  uint32_t max_rank;
   void *free_blocks[TFRT_POOL_CLASSES];
 } tfrt_pool;
 

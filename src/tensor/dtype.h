@@ -34,8 +34,7 @@ static inline bool tfrt_dtype_in(tfrt_dtype dtype, tfrt_dtype_set set) {
 
 extern const uint8_t tfrt_element_sizes[TFRT_DTYPE_COUNT];
 
-/* Bytes in one element in memory: a string is a tfrt_bytes, a resource or variant a tfrt_object *.
- */
+/* Bytes in one element: a string is a tfrt_bytes, a resource or variant a tfrt_object *. */
 static inline size_t tfrt_element_size(tfrt_dtype dtype) { return tfrt_element_sizes[dtype]; }
 
 /* Fails unless `data` is aligned for elements of that dtype. */

@@ -3,12 +3,14 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static tfrt_status too_many_dimensions(int rank) {
-  return tfrt_invalid("a tensor of rank %d is past the limit of %d", rank, TFRT_MAX_RANK);
+tfrt_status tfrt_rank_error(int64_t rank, uint32_t limit) {
+  return tfrt_invalid("a tensor of rank %" PRId64 " is past the limit of %u (%smax_rank)", rank,
+                      limit, limit == TFRT_MAX_RANK ? "the highest " : "");
 }
 
 tfrt_status tfrt_shape_append(tfrt_shape *shape, const int64_t *dims, int count) {
-  if (count > TFRT_MAX_RANK - shape->rank) return too_many_dimensions(shape->rank + count);
+  if (count > TFRT_MAX_RANK - shape->rank)
+    return tfrt_rank_error((int64_t)shape->rank + count, TFRT_MAX_RANK);
   for (int i = 0; i < count; i++) shape->dims[shape->rank++] = dims[i];
   return NULL;
 }
@@ -19,7 +21,7 @@ tfrt_status tfrt_shape_push(tfrt_shape *shape, int64_t dim) {
 
 tfrt_status tfrt_dims_count(int rank, const int64_t *dims, int64_t *out_count) {
   *out_count = 0;
-  if (rank < 0 || rank > TFRT_MAX_RANK) return too_many_dimensions(rank);
+  if (rank < 0 || rank > TFRT_MAX_RANK) return tfrt_rank_error(rank, TFRT_MAX_RANK);
   int64_t count = 1;
   bool is_empty = false;
   for (int i = 0; i < rank; i++) {

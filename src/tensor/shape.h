@@ -2,14 +2,15 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/status.h"
-
-enum { TFRT_MAX_RANK = 32 };
+#include "base/memory.h"
 
 typedef struct {
   int rank;
   int64_t dims[TFRT_MAX_RANK];
 } tfrt_shape;
+
+/* The refusal of a rank that is past `limit`: the runtime's max_rank, or TFRT_MAX_RANK. */
+tfrt_status tfrt_rank_error(int64_t rank, uint32_t limit);
 
 /* Fails past TFRT_MAX_RANK. */
 tfrt_status tfrt_shape_append(tfrt_shape *shape, const int64_t *dims, int count);

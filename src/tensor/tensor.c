@@ -21,17 +21,19 @@ static size_t header_size(int rank) {
   return TFRT_ROUND_UP(sizeof(tfrt_tensor) + (size_t)rank * sizeof(int64_t), 16);
 }
 
-static TFRT_ALWAYS_INLINE tfrt_status count_elements(int rank, const int64_t *dims,
-                                                     int64_t *out_count) {
+static TFRT_ALWAYS_INLINE tfrt_status count_elements(const tfrt_pool *pool, int rank,
+                                                     const int64_t *dims, int64_t *out_count) {
+  if (TFRT_UNLIKELY((unsigned)rank > pool->max_rank)) {
+    *out_count = 0;
+    return tfrt_rank_error(rank, pool->max_rank);
+  }
   /* Nearly all shapes are plainly fine: a product of two 31-bit numbers cannot overflow. */
   uint64_t count = 1, bits = 0;
   for (int i = 0; i < rank; i++) {
     bits |= count | (uint64_t)dims[i];
     count *= (uint64_t)dims[i];
   }
-  if (TFRT_UNLIKELY(bits >> 31 || !count || (unsigned)rank > TFRT_MAX_RANK)) {
-    return tfrt_dims_count(rank, dims, out_count);
-  }
+  if (TFRT_UNLIKELY(bits >> 31 || !count)) return tfrt_dims_count(rank, dims, out_count);
   *out_count = (int64_t)count;
   return NULL;
 }
@@ -78,7 +80,7 @@ tfrt_status tfrt_tensor_allocate(tfrt_pool *pool, tfrt_dtype dtype, int rank, co
                                  tfrt_tensor **out_tensor) {
   *out_tensor = NULL;
   int64_t count;
-  TFRT_TRY(count_elements(rank, dims, &count));
+  TFRT_TRY(count_elements(pool, rank, dims, &count));
   if (TFRT_UNLIKELY(count >> 56)) return no_memory_for(pool, dtype, rank, dims);
   size_t size = (size_t)count * tfrt_element_size(dtype);
   if (TFRT_UNLIKELY(size > pool->largest_tensor)) return too_large(pool, dtype, rank, dims);
@@ -129,7 +131,7 @@ tfrt_status tfrt_tensor_view(tfrt_pool *pool, tfrt_tensor *base, size_t offset, 
                              int rank, const int64_t *dims, tfrt_tensor **out_tensor) {
   *out_tensor = NULL;
   int64_t count;
-  TFRT_TRY(count_elements(rank, dims, &count));
+  TFRT_TRY(count_elements(pool, rank, dims, &count));
   size_t available = tfrt_tensor_size(base), size;
   TFRT_REQUIRE(!__builtin_mul_overflow((size_t)count, tfrt_element_size(dtype), &size) &&
                    offset <= available && size <= available - offset,
@@ -149,7 +151,7 @@ tfrt_status tfrt_tensor_borrow(tfrt_pool *pool, tfrt_dtype dtype, int rank, cons
                                tfrt_tensor **out_tensor) {
   *out_tensor = NULL;
   int64_t count;
-  TFRT_TRY(count_elements(rank, dims, &count));
+  TFRT_TRY(count_elements(pool, rank, dims, &count));
   tfrt_tensor *tensor = take_header(pool, dtype, rank, dims, count, sizeof(foreign_owner));
   if (!tensor) return tfrt_out_of_memory();
   foreign_owner *owner = (void *)((char *)tensor + header_size(rank));

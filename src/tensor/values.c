@@ -47,8 +47,9 @@ tfrt_status tfrt_tensor_to_shape(const tfrt_tensor *tensor, const char *what,
   TFRT_REQUIRE(tensor->rank <= 1 && tfrt_dtype_in(tensor->dtype, TFRT_INTEGER_TYPES),
                "%s must be a vector of integers, not %s of shape %s", what,
                tfrt_dtype_name(tensor->dtype), TFRT_SHAPE_TEXT(tensor));
-  TFRT_REQUIRE(tensor->count <= TFRT_MAX_RANK, "%s has %lld elements, past the limit of %d on rank",
-               what, (long long)tensor->count, TFRT_MAX_RANK);
+  if (tensor->count > TFRT_MAX_RANK) {
+    return tfrt_status_annotate(tfrt_rank_error(tensor->count, TFRT_MAX_RANK), "%s", what);
+  }
   out_shape->rank = (int)tensor->count;
   for (int i = 0; i < out_shape->rank; i++) out_shape->dims[i] = tfrt_tensor_int_at(tensor, i);
   return NULL;

@@ -23,6 +23,5 @@ tfrt_status tfrt_tensor_to_int(const tfrt_tensor *tensor, const char *what, int6
 tfrt_status tfrt_tensor_to_shape(const tfrt_tensor *tensor, const char *what,
                                  tfrt_shape *out_shape);
 
-/* As If and While judge: a scalar is true unless zero or "", any other tensor if it has elements.
- */
+/* As If and While judge: a scalar is true unless zero or "", another tensor unless empty. */
 tfrt_status tfrt_tensor_to_bool(const tfrt_tensor *tensor, bool *out_value);

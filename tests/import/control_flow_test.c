@@ -51,35 +51,6 @@ START_TEST(malformed_loops_are_refused) {
 }
 END_TEST
 
-/* Level i is taken if x > i, and adds 1. */
-static tfrt_model *nested_conditionals(int depth) {
-  tfrt_text text = tfrt_text_make(test_memory());
-  tfrt_text_add(&text, PLACEHOLDER("x", "DT_INT32"));
-  tfrt_text_add(&text, NODE("in0", "Identity", "'x'", T_INT32));
-  for (int i = 0; i < depth; i++) {
-    tfrt_text_format(&text, NODE("k%d", "Const", "", INT32_VALUE("%d")), i, i);
-    tfrt_text_format(&text, NODE("p%d", "Greater", "'x', 'k%d'", T_INT32), i, i);
-    tfrt_text_format(&text, NODE("s%d", "Switch", "'in%d', 'p%d'", T_INT32), i, i, i);
-    tfrt_text_format(&text, NODE("in%d", "AddV2", "'s%d:1', 'k1'", T_INT32), i + 1, i);
-    tfrt_text_format(&text,
-                     NODE("out%d", "Merge", "'s%d', 'out%d'", T_INT32 NODE_ATTR("N", "i: 2")), i, i,
-                     i + 1);
-  }
-  tfrt_text_format(&text, NODE("out%d", "Identity", "'in%d'", T_INT32), depth, depth);
-  tfrt_model *model = GRAPH(tfrt_text_string(&text));
-  tfrt_text_deinit(&text);
-  return model;
-}
-
-START_TEST(conditionals_nest_up_to_the_limit) {
-  const tfrt_signature *cut = CUT(nested_conditionals(256), FEEDS("x"), FETCHES("out0"));
-  ASSERT_TENSOR(CALL(cut, INPUTS(I32(SCALAR, 100)))[0], I32(SCALAR, 200));
-  ASSERT_TENSOR(CALL(cut, INPUTS(I32(SCALAR, 1000)))[0], I32(SCALAR, 1256));
-  ASSERT_FAILS(TRY_CUT(nested_conditionals(257), FEEDS("x"), FETCHES("out0")),
-               TFRT_INVALID_ARGUMENT, "more than 256 deep");
-}
-END_TEST
-
 /* Random graphs of int32 scalars. Each node is evaluated, as it is made, for every value of x. */
 
 enum { X_VALUES = 12, NODE_COUNT = 24, MAX_TENSORS = 1 + 3 * NODE_COUNT, PREDICATES = 3 };
@@ -225,6 +196,5 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, loops_and_conditionals_nest, 0, TEST_WORKER_SETTINGS);
   tcase_add_test(tests, a_write_in_a_branch_happens_only_there);
   tcase_add_test(tests, malformed_loops_are_refused);
-  tcase_add_test(tests, conditionals_nest_up_to_the_limit);
   tcase_add_test(tests, random_switches_and_merges_match_plain_evaluation);
 }

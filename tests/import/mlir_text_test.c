@@ -220,15 +220,15 @@ START_TEST(nesting_and_aliases_have_limits) {
     tfrt_text text = tfrt_text_make(test_memory());
     tfrt_text_add(&text, openers[i][0]);
     for (int depth = 0; depth < 20000; depth++) tfrt_text_add(&text, openers[i][1]);
-    ASSERT_FAILS(try_parse(finish(&text)), TFRT_INVALID_ARGUMENT, "nesting is deeper than 128");
+    ASSERT_FAILS(try_parse(finish(&text)), TFRT_INVALID_ARGUMENT, "256 (max_nesting)");
   }
   for (int doubles = 0; doubles < 2; doubles++) {
     tfrt_text text = tfrt_text_make(test_memory());
     tfrt_text_add(&text, "#a0 = 1\n");
-    for (int i = 0; i < 200; i++)
+    for (int i = 0; i < 300; i++)
       tfrt_text_format(&text, "#a%d = [#a%d, #a%d]\n", i + 1, i, doubles ? i : 0);
     ASSERT_FAILS(try_parse(finish(&text)), TFRT_INVALID_ARGUMENT,
-                 doubles ? "aliases stand for" : "nesting");
+                 doubles ? "aliases stand for" : "max_nesting");
   }
 }
 END_TEST

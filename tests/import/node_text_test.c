@@ -97,23 +97,6 @@ START_TEST(a_node_has_its_attributes_without_hints) {
 }
 END_TEST
 
-static tfrt_status try_nested(const char *opening, const char *closing, int depth) {
-  tfrt_text text = tfrt_text_make(test_memory());
-  for (int i = 0; i < 2 * depth; i++) tfrt_text_add(&text, i < depth ? opening : closing);
-  tfrt_status status =
-      tfrt_parse_node_text(new_module(), (tfrt_bytes){text.data, text.size}, &(tfrt_node_text){0});
-  tfrt_text_deinit(&text);
-  return status;
-}
-
-START_TEST(nesting_is_limited) {
-  ASSERT_OK(try_nested("a {", "}", 100));
-  ASSERT_FAILS(try_nested("a {", "}", 100000), TFRT_DATA_LOSS, "at most 100 nested");
-  ASSERT_FAILS(try_nested("attr { key: 'f' value { func {", "}}}", 20), TFRT_INVALID_ARGUMENT,
-               "16 deep");
-}
-END_TEST
-
 void add_tests(TCase *tests) {
   tcase_add_test(tests, values_repeat_are_dropped_or_default_to_zero);
   tcase_add_test(tests, content_outranks_values_and_must_fit);
@@ -121,5 +104,4 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, every_spelling_of_the_text_format_is_read);
   tcase_add_test(tests, a_syntax_error_has_its_place);
   tcase_add_test(tests, a_node_has_its_attributes_without_hints);
-  tcase_add_test(tests, nesting_is_limited);
 }

@@ -10,8 +10,6 @@
 
 #include "ir/ir.h"
 
-enum { TFRT_MAX_CONTROL_NESTING = 256 };
-
 typedef struct {
   tfrt_op *op;
   tfrt_op *const *controls; /* The nodes that it waits for. */

@@ -28,8 +28,7 @@ tfrt_status tfrt_guard_narrow(tfrt_regions *regions, tfrt_guard *guard,
   tfrt_fork wanted = {.key = {guard, predicate}};
   tfrt_fork *fork = tfrt_map_get(&regions->forks, (tfrt_bytes){(char *)&wanted, sizeof wanted.key});
   if (!fork) {
-    TFRT_REQUIRE(guard->depth < TFRT_MAX_CONTROL_NESTING,
-                 "branches and loops nest more than %d deep", TFRT_MAX_CONTROL_NESTING);
+    TFRT_TRY(tfrt_check_nesting(regions->scratch->memory, guard->depth + 1, "branches and loops"));
     TFRT_TRY(TFRT_ARENA_NEW(regions->scratch, fork, 1));
     fork->key = wanted.key;
     fork->sides[0] = fork->sides[1] =

@@ -238,8 +238,7 @@ tfrt_status tfrt_regions_select(tfrt_regions *regions, tfrt_fork *fork,
 
 tfrt_status tfrt_regions_begin_loop(tfrt_regions *regions, tfrt_guard *guard,
                                     tfrt_region_op **out_loop) {
-  TFRT_REQUIRE(guard->depth + 1 < TFRT_MAX_CONTROL_NESTING,
-               "branches and loops nest more than %d deep", TFRT_MAX_CONTROL_NESTING);
+  TFRT_TRY(tfrt_check_nesting(regions->scratch->memory, guard->depth + 2, "branches and loops"));
   tfrt_scope *around;
   TFRT_TRY(tfrt_regions_scope(regions, guard, &around));
   TFRT_TRY(open_region_op(regions, around, NULL, out_loop));

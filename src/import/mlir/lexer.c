@@ -104,10 +104,10 @@ tfrt_bytes tfrt_lex_keep_text(tfrt_reader *reader, tfrt_text *text) {
 }
 
 static bool reach_depth(tfrt_reader *reader, int depth) {
-  if (depth > TFRT_MLIR_MAX_NESTING) {
-    tfrt_lex_fail(reader, tfrt_lex_here(reader), "nesting is deeper than %d levels",
-                  TFRT_MLIR_MAX_NESTING);
-  }
+  tfrt_status too_deep =
+      tfrt_check_nesting(reader->scratch.memory, depth, "regions, attributes and types");
+  if (too_deep) tfrt_lex_fail(reader, tfrt_lex_here(reader), "%s", tfrt_status_message(too_deep));
+  tfrt_status_release(too_deep);
   reader->deepest = TFRT_MAX(reader->deepest, depth);
   return !reader->status;
 }

@@ -7,8 +7,6 @@
 
 #include "ir/ir.h"
 
-enum { TFRT_MLIR_MAX_NESTING = 128 }; /* Of regions, attributes and types together. */
-
 /* Fills an empty module, and borrows nothing from `text`. An error is INVALID_ARGUMENT, begins
  * "FILE:LINE:COLUMN:" with `module->source` for the file, and shows the line and a caret. */
 tfrt_status tfrt_mlir_parse(tfrt_module *module, tfrt_bytes text);

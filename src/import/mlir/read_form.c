@@ -188,7 +188,6 @@ static const char *read_element(form_reader *state, const char *format) {
 }
 
 void tfrt_read_form(tfrt_reader *reader, const tfrt_op_draft *op) {
-  if (tfrt_read_special_form(reader, op)) return;
   form_reader state = {reader, op, tfrt_form_find(op->name), op->operands, 0};
   if (!state.form) {
     tfrt_lex_fail(reader, op->at,

@@ -355,6 +355,24 @@ static void finish_function(tfrt_reader *reader, const char *at, tfrt_op *functi
   tfrt_lex_check(reader, tfrt_op_remove_attr(reader->module, function, "function_type"));
 }
 
+/* Not inlined, so that its variables are on the stack once, and not for each level of regions. */
+static __attribute__((noinline)) tfrt_op *finish_op(tfrt_reader *reader, tfrt_block *block,
+                                                    const tfrt_op_draft *draft, size_t names,
+                                                    tfrt_location location) {
+  tfrt_op *op = create_op(reader, draft, location);
+  if (!op) return NULL;
+  op->mark.pointer = (void *)draft->at;
+  tfrt_block_append(block, op);
+  bind_results(reader, names, draft, op);
+  if (tfrt_op_is(op, "func.func")) finish_function(reader, draft->at, op);
+  tfrt_read_location(reader, op);
+  reader->operands.count = names;
+  reader->types.count = draft->types;
+  reader->attrs.count = draft->attrs;
+  reader->regions.count = draft->regions;
+  return reader->status ? NULL : op;
+}
+
 tfrt_op *tfrt_read_op(tfrt_reader *reader, tfrt_block *block) {
   size_t names = reader->operands.count;
   read_result_names(reader);
@@ -372,18 +390,7 @@ tfrt_op *tfrt_read_op(tfrt_reader *reader, tfrt_block *block) {
     read_generic_form(reader, &draft);
   } else {
     draft.name = read_custom_name(reader);
-    tfrt_read_form(reader, &draft);
+    if (!tfrt_read_special_form(reader, &draft)) tfrt_read_form(reader, &draft);
   }
-  tfrt_op *op = create_op(reader, &draft, location);
-  if (!op) return NULL;
-  op->mark.pointer = (void *)draft.at;
-  tfrt_block_append(block, op);
-  bind_results(reader, names, &draft, op);
-  if (tfrt_op_is(op, "func.func")) finish_function(reader, draft.at, op);
-  tfrt_read_location(reader, op);
-  reader->operands.count = names;
-  reader->types.count = draft.types;
-  reader->attrs.count = draft.attrs;
-  reader->regions.count = draft.regions;
-  return reader->status ? NULL : op;
+  return finish_op(reader, block, &draft, names, location);
 }

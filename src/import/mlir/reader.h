@@ -196,7 +196,7 @@ typedef struct {
 /* Reads an op, and appends it to `block`. Returns NULL on failure. */
 tfrt_op *tfrt_read_op(tfrt_reader *reader, tfrt_block *block);
 
-/* Reads what follows the name of an op in a custom form. */
+/* Reads what follows the name of an op in a custom form that a format describes. */
 void tfrt_read_form(tfrt_reader *reader, const tfrt_op_draft *op);
 
 /* Pushes one operand; or as many as there are, up to a comma that no operand follows. */

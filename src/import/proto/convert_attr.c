@@ -1,7 +1,10 @@
 /* Converts AttrValues and OpDefs. */
 #include "import/proto/convert.h"
 
-enum { MAX_FUNCTION_DEPTH = 16, SMALL_ATTR = 1024 };
+enum {
+  SMALL_ATTR = 1024,
+  MESSAGES_PER_FUNCTION = 3, /* An entry, its value, and the function in that. */
+};
 
 static tfrt_status convert_entries(tfrt_arena *arena, Tfrt__AttrEntry *const *entries, size_t count,
                                    int depth, tfrt_dict *out_attrs);
@@ -34,11 +37,11 @@ static tfrt_status convert_tensor(tfrt_arena *arena, const Tfrt__TensorProto *te
 
 static tfrt_status convert_function(tfrt_arena *arena, const Tfrt__NameAttrList *function,
                                     int depth, tfrt_attr *out) {
-  TFRT_REQUIRE(depth < MAX_FUNCTION_DEPTH, "functions in attributes nest more than %d deep",
-               MAX_FUNCTION_DEPTH);
+  depth += MESSAGES_PER_FUNCTION;
+  TFRT_TRY(tfrt_check_nesting(arena->memory, depth, "messages"));
   *out = tfrt_symbol_attr(tfrt_arena_copy(arena, function->name, strlen(function->name)));
   if (!out->symbol.name) return tfrt_out_of_memory();
-  return convert_entries(arena, function->attr, function->n_attr, depth + 1, &out->symbol.dict);
+  return convert_entries(arena, function->attr, function->n_attr, depth, &out->symbol.dict);
 }
 
 static tfrt_status convert_list(tfrt_arena *arena, const Tfrt__AttrValue__ListValue *list,
@@ -85,12 +88,15 @@ static tfrt_status convert_value(tfrt_arena *arena, const Tfrt__AttrValue *value
   return NULL;
 }
 
-static tfrt_status convert_packed(tfrt_arena *arena, tfrt_bytes bytes, int depth, tfrt_attr *out) {
+static tfrt_status convert_packed(tfrt_arena *arena, ProtobufCBinaryData *packed, int depth,
+                                  tfrt_attr *out) {
   /* An arena of its own pays only for a large message. */
   tfrt_arena scratch = tfrt_arena_make(arena->memory);
   Tfrt__AttrValue *value;
-  tfrt_status status = tfrt_proto_unpack(bytes.size > SMALL_ATTR ? &scratch : arena,
-                                         &tfrt__attr_value__descriptor, bytes, &value);
+  tfrt_status status =
+      tfrt_proto_unpack(packed->len > SMALL_ATTR ? &scratch : arena, &tfrt__attr_value__descriptor,
+                        tfrt_proto_bytes(*packed), &value);
+  if (depth) tfrt_proto_discard(packed); /* Else each level would hold a copy of those within it. */
   if (!status) status = convert_value(arena, value, depth, out);
   tfrt_arena_deinit(&scratch);
   return status;
@@ -107,9 +113,8 @@ static tfrt_status convert_entries(tfrt_arena *arena, Tfrt__AttrEntry *const *en
     tfrt_named_attr *item = &items[out_attrs->count++];
     item->name = depth ? tfrt_arena_copy(arena, name, strlen(name)) : name;
     if (!item->name) return tfrt_out_of_memory();
-    tfrt_status status =
-        convert_packed(arena, tfrt_proto_bytes(entries[i]->value), depth, &item->value);
-    if (status) return tfrt_status_annotate(status, "attribute '%s'", name);
+    tfrt_status status = convert_packed(arena, &entries[i]->value, depth, &item->value);
+    if (status) return depth ? status : tfrt_status_annotate(status, "attribute '%s'", name);
   }
   return NULL;
 }
@@ -138,7 +143,7 @@ static tfrt_status convert_args(tfrt_arena *arena, Tfrt__OpDef__ArgDef *const *p
   return NULL;
 }
 
-static tfrt_status convert_attr_def(tfrt_arena *arena, const Tfrt__OpDef__AttrDef *proto,
+static tfrt_status convert_attr_def(tfrt_arena *arena, Tfrt__OpDef__AttrDef *proto,
                                     tfrt_attr_def *attr) {
   static const char *const kinds[] = {
       [TFRT_ATTR_BOOL] = "bool",     [TFRT_ATTR_INT] = "int",     [TFRT_ATTR_FLOAT] = "float",
@@ -152,7 +157,7 @@ static tfrt_status convert_attr_def(tfrt_arena *arena, const Tfrt__OpDef__AttrDe
   }
   attr->has_default = proto->default_value.len > 0;
   if (!attr->has_default) return NULL;
-  return convert_packed(arena, tfrt_proto_bytes(proto->default_value), 0, &attr->default_value);
+  return convert_packed(arena, &proto->default_value, 0, &attr->default_value);
 }
 
 tfrt_status tfrt_convert_op_def(tfrt_arena *arena, tfrt_bytes bytes, const tfrt_op_def **out_def) {

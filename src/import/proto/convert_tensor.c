@@ -20,9 +20,7 @@ tfrt_status tfrt_convert_dtype(Tfrt__DataType type, tfrt_dtype *out_dtype) {
 }
 
 static tfrt_status check_rank(size_t rank) {
-  TFRT_REQUIRE(rank <= TFRT_MAX_RANK, "a shape has %zu dimensions; the limit is %d", rank,
-               TFRT_MAX_RANK);
-  return NULL;
+  return rank <= TFRT_MAX_RANK ? NULL : tfrt_rank_error((int64_t)rank, TFRT_MAX_RANK);
 }
 
 tfrt_status tfrt_convert_shape(tfrt_arena *arena, const Tfrt__TensorShapeProto *shape,

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "import/proto/unpack.h"
 
-enum { MAX_DEPTH = 100, MAX_WORD = 400, LENGTH_SIZE = 5 };
+enum { MAX_WORD = 400, LENGTH_SIZE = 5 };
 
 typedef const ProtobufCMessageDescriptor *message_type;
 typedef const ProtobufCFieldDescriptor *field_type; /* NULL for a field that is being skipped. */
@@ -42,15 +42,20 @@ static message_type message_in(message_type parent, field_type field) {
 
 /* Reading */
 
-static tfrt_status expected(const text_reader *reader, const char *what) {
+/* Puts the cursor's line and column before an error's message. */
+static tfrt_status located(const text_reader *reader, tfrt_status error) {
   size_t line = 1;
   const char *line_start = reader->start;
   for (const char *at = reader->start; at < reader->at; at++) {
     if (*at == '\n') line++, line_start = at + 1;
   }
-  return tfrt_status_create(TFRT_DATA_LOSS, "line %zu, column %zu: expected %s%s", line,
-                            (size_t)(reader->at - line_start) + 1, what,
-                            reader->at == reader->end ? ", but the text ends" : "");
+  return tfrt_status_annotate(error, "line %zu, column %zu", line,
+                              (size_t)(reader->at - line_start) + 1);
+}
+
+static tfrt_status expected(const text_reader *reader, const char *what) {
+  const char *ends = reader->at == reader->end ? ", but the text ends" : "";
+  return located(reader, tfrt_status_create(TFRT_DATA_LOSS, "expected %s%s", what, ends));
 }
 
 /* The next character past spaces and comments; -1 at the end. */
@@ -245,7 +250,8 @@ static tfrt_status copy_value(text_reader *reader, message_type parent, field_ty
   if (next == '{' || next == '<') {
     message_type type = field ? message_in(parent, field) : NULL;
     if (field && !type) return wrong_value(reader, field);
-    if (depth == MAX_DEPTH) return expected(reader, "at most 100 nested messages");
+    tfrt_status too_deep = tfrt_check_nesting(reader->wire.memory, depth + 1, "messages");
+    if (too_deep) return located(reader, too_deep);
     reader->at++;
     size_t position = begin_sized(reader, field);
     TFRT_TRY(copy_fields(reader, type, next == '{' ? '}' : '>', depth + 1));

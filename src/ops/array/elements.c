@@ -79,7 +79,7 @@ tfrt_status tfrt_output_reshaped(tfrt_context *context, int rank, const int64_t 
     return NULL;
   }
   /* A tensor that nothing else will see just gets new dims, if they fit before its elements. */
-  if (input->flags || !input->count || rank > TFRT_MAX_RANK ||
+  if (input->flags || !input->count || (unsigned)rank > context->pool->max_rank ||
       !tfrt_input_is_last_use(context, 0) ||
       (const char *)input->data - (const char *)input->dims < rank * (ptrdiff_t)sizeof *dims) {
     return tfrt_output_part(context, 0, 0, 0, rank, dims);

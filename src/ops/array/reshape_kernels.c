@@ -15,9 +15,10 @@ static int64_t infer_size(const tfrt_tensor *input, int64_t known, bool has_zero
 static tfrt_status reshape_run(const void *state, tfrt_context *context) {
   (void)state;
   const tfrt_tensor *input = tfrt_input(context, 0), *sizes = tfrt_input(context, 1);
-  TFRT_REQUIRE(sizes->rank <= 1 && sizes->count <= TFRT_MAX_RANK,
-               "the shape must be a vector of at most %d sizes, but has shape %s", TFRT_MAX_RANK,
+  TFRT_REQUIRE(sizes->rank <= 1, "the shape must be a vector, but has shape %s",
                TFRT_SHAPE_TEXT(sizes));
+  if (TFRT_UNLIKELY(sizes->count > TFRT_MAX_RANK))
+    return tfrt_rank_error(sizes->count, TFRT_MAX_RANK);
   int64_t dims[TFRT_MAX_RANK], known = 1;
   int rank = (int)sizes->count, unknown = -1;
   bool has_zero = false, is_valid = true;
