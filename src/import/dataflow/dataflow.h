@@ -23,6 +23,9 @@ typedef struct {
 tfrt_status tfrt_dataflow_schedule(tfrt_module *module, const tfrt_dataflow_node *nodes,
                                    size_t node_count, tfrt_dataflow_node end);
 
+/* Whether scheduling does away with the op of that name, such as "RefSwitch". */
+bool tfrt_is_dataflow_op(const char *name);
+
 /* Turns each value within `block` whose type `is_ref` into a resource handle, and puts a
  * "tfrt.read_ref" before each op that wants its contents. For a function that has been scheduled.
  */

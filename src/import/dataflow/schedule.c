@@ -18,6 +18,14 @@ static const struct {
     {"LoopCond", TFRT_ROLE_LOOP_COND, 1, 1},
 };
 
+bool tfrt_is_dataflow_op(const char *name) {
+  if (tfrt_starts_with(name, "Ref")) name += strlen("Ref");
+  for (size_t i = 0; i < TFRT_COUNT_OF(roles); i++) {
+    if (strcmp(name, roles[i].op) == 0) return roles[i].role != TFRT_ROLE_IDENTITY;
+  }
+  return false;
+}
+
 static tfrt_status find_role(tfrt_flow_node *node) {
   const tfrt_op *op = node->op;
   if (!tfrt_starts_with(op->name, "tf.")) return NULL;
