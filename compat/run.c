@@ -34,8 +34,8 @@ tfrt_status compat_run(tfrt_runtime *runtime, const tfrt_signature *signature, i
   tfrt_tensor **results = values + input_count;
   if (!status) {
     tfrt_run_options options = {sizeof options, .timeout_ns = timeout_ns};
-    status = tfrt_signature_run(signature, timeout_ns ? &options : NULL, values, input_count,
-                                results, output_count);
+    status = tfrt_signature_run(signature, timeout_ns == TFRT_FOREVER ? NULL : &options, values,
+                                input_count, results, output_count);
   }
   if (!status) status = adopt_all(results, output_count, outputs);
   for (size_t i = 0; i < lent; i++) compat_tensor_take_back(inputs[i], values[i]);

@@ -6,7 +6,7 @@
 
 struct TF_SessionOptions {
   int32_t thread_count; /* 0 for the default. */
-  int64_t timeout_ns;
+  int64_t timeout_ns;   /* 0 if it was never set. */
   bool is_remote;
 };
 

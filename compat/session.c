@@ -41,7 +41,8 @@ static tfrt_status create(TF_Graph *graph, const TF_SessionOptions *options,
   TRY(compat_runtime(options, &runtime));
   TRY(NEW(*out_session, 1));
   atomic_fetch_add(&graph->references, 1);
-  **out_session = (TF_Session){graph, runtime, options ? options->timeout_ns : TFRT_FOREVER,
+  bool has_timeout = options && options->timeout_ns;
+  **out_session = (TF_Session){graph, runtime, has_timeout ? options->timeout_ns : TFRT_FOREVER,
                                .lock = PTHREAD_MUTEX_INITIALIZER};
   return NULL;
 }
@@ -151,18 +152,6 @@ static tfrt_status name_endpoints(const tfrt_model *model, const combination *wa
   return NULL;
 }
 
-static tfrt_status check_feeds_differ(char *const *names, size_t count) {
-  compat_cache seen = {0};
-  tfrt_status status = NULL;
-  for (size_t i = 0; !status && i < count; i++) {
-    status = compat_cache_find(&seen, names[i], strlen(names[i]))
-                 ? tfrt_status_create(TFRT_INVALID_ARGUMENT, "'%s' is fed more than once", names[i])
-                 : compat_cache_add(&seen, names[i], strlen(names[i]), names[i]);
-  }
-  compat_cache_deinit(&seen, NULL);
-  return status;
-}
-
 /* Variables are constants until a combination would write one. From then on none is, and the
  * signatures that hold their old values are forgotten, before that combination can run. */
 static tfrt_status compile_or_thaw(TF_Session *session, const tfrt_subgraph *subgraph,
@@ -181,14 +170,13 @@ static tfrt_status compile(TF_Session *session, const combination *wanted,
   TRY(instantiate(session));
   char **names;
   TRY(NEW(names, endpoint_count(wanted)));
-  const char *const *feeds = (const char *const *)names, *const *fetches =
-                                                             feeds + wanted->feed_count;
+  const char *const *feeds = (const char *const *)names;
+  const char *const *fetches = feeds + wanted->feed_count;
   tfrt_subgraph subgraph = {sizeof subgraph,     feeds,
                             wanted->feed_count,  fetches,
                             wanted->fetch_count, fetches + wanted->fetch_count,
                             wanted->target_count};
   tfrt_status status = name_endpoints(session->model, wanted, names);
-  if (!status) status = check_feeds_differ(names, wanted->feed_count);
   if (!status) status = compile_or_thaw(session, &subgraph, out_signature);
   for (size_t i = 0; i < endpoint_count(wanted); i++) free(names[i]);
   free(names);

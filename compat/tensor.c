@@ -33,7 +33,6 @@ static void release_storage(compat_storage *storage) {
   if (!storage || atomic_fetch_sub_explicit(&storage->references, 1, memory_order_acq_rel) != 1)
     return;
   if (storage->deallocate) storage->deallocate(storage->data, storage->size, storage->argument);
-
   free(storage);
 }
 

@@ -11,7 +11,6 @@ typedef struct {
   size_t size;
   TF_Deallocator *deallocate; /* May be NULL. */
   void *argument;
-
 } compat_storage;
 
 struct TF_Tensor {

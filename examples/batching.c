@@ -55,7 +55,7 @@ static tfrt_status serve(tfrt_runtime *runtime, const tfrt_batch_queue *queue) {
     if (!status) status = clients[i].status;
   }
   tfrt_batch_counters counters = {sizeof counters};
-  tfrt_batch_queue_counters(queue, &counters);
+  tfrt_batch_queue_read_counters(queue, &counters);
   printf("sum %" PRId64 " from %" PRIu64 " requests in %" PRIu64 " batches\n", sum,
          counters.requests, counters.batches);
   return status;

@@ -42,7 +42,7 @@ static void serve(tfrt_runtime *runtime, const tfrt_signature *signature, int so
   for (;;) {
     int64_t idle_ns = tfrt_runtime_poll(runtime);
     if (!is_open && !unanswered) break;
-    int idle_ms = idle_ns == INT64_MAX ? -1 : (int)((idle_ns + 999999) / 1000000);
+    int idle_ms = idle_ns == TFRT_FOREVER ? -1 : (int)((idle_ns + 999999) / 1000000);
     if (epoll_wait(poller, &event, 1, idle_ms) < 1) continue;
     float number;
     is_open = read(source, &number, sizeof number) == sizeof number;

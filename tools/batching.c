@@ -64,7 +64,7 @@ void batching_destroy(batching *self, const tfrt_model *model) {
     tfrt_status_release(tfrt_model_batch_counters(model, print_counters, "BatchFunction"));
   for (size_t i = 0; i < self->count; i++) {
     tfrt_batch_counters counters = {sizeof counters};
-    tfrt_batch_queue_counters(self->fronts[i].queue, &counters);
+    tfrt_batch_queue_read_counters(self->fronts[i].queue, &counters);
     counters.name = tfrt_signature_name(self->fronts[i].signature);
     if (prints) print_counters("signature", &counters);
     tfrt_batch_queue_release(self->fronts[i].queue);

@@ -98,8 +98,8 @@ typedef struct tfrt_batch_counters {
 } tfrt_batch_counters;
 
 /* Fills as much of `out_counters` as its `struct_size`, which the caller sets, has room for. */
-TFRT_API void tfrt_batch_queue_counters(const tfrt_batch_queue *queue,
-                                        tfrt_batch_counters *out_counters);
+TFRT_API void tfrt_batch_queue_read_counters(const tfrt_batch_queue *queue,
+                                             tfrt_batch_counters *out_counters);
 
 /* Calls `visit` here, under no lock, for each queue of the model's BatchFunction ops, in order of
  * container and name. `counters` is borrowed for the call. Fails only without memory. */

@@ -21,7 +21,8 @@ TFRT_API bool tfrt_future_is_ready(const tfrt_future *future);
  * use tfrt_future_on_ready. */
 TFRT_API TFRT_MUST_USE tfrt_status tfrt_future_wait(tfrt_future *future);
 
-/* Waits at most `timeout_ns`, and returns whether the future is ready. The work goes on. */
+/* Waits at most `timeout_ns`, which may be 0, and returns whether the future is ready. The work
+ * goes on. */
 TFRT_API bool tfrt_future_wait_for(tfrt_future *future, int64_t timeout_ns);
 
 /* Calls `callback` once, under no lock: here and now if the future is ready, and otherwise on the

@@ -86,7 +86,8 @@ typedef struct tfrt_subgraph {
 } tfrt_subgraph;
 
 /* Makes a signature that runs just what `subgraph` needs. It lives as long as the model, and is
- * compiled once for each distinct subgraph, while other requests go on. */
+ * compiled once for each distinct subgraph, while other requests go on. Fails with
+ * INVALID_ARGUMENT if a tensor is fed twice, or if there is neither a fetch nor a target. */
 TFRT_API TFRT_MUST_USE tfrt_status tfrt_model_compile(tfrt_model *model,
                                                       const tfrt_subgraph *subgraph,
                                                       const tfrt_signature **out_signature);

@@ -8,8 +8,6 @@
 
 TFRT_BEGIN_DECLARATIONS
 
-typedef void tfrt_write_fn(void *user_data, const char *text, size_t size);
-
 /* Traces */
 
 typedef struct tfrt_trace tfrt_trace;

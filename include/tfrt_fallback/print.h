@@ -23,9 +23,9 @@ typedef struct tfrt_print_options {
 /* Reads what tfrt_model_load would, and hands the text to `write` in pieces, on this thread. A
  * GraphDef is printed as one function, from its placeholders to the nodes that nothing consumes.
  * `options` may be NULL. */
-TFRT_API TFRT_MUST_USE tfrt_status
-tfrt_print_model(tfrt_runtime *runtime, const char *path, const tfrt_print_options *options,
-                 void (*write)(void *user_data, const char *text, size_t size), void *user_data);
+TFRT_API TFRT_MUST_USE tfrt_status tfrt_print_model(tfrt_runtime *runtime, const char *path,
+                                                    const tfrt_print_options *options,
+                                                    tfrt_write_fn *write, void *user_data);
 
 TFRT_END_DECLARATIONS
 #endif

@@ -42,7 +42,8 @@ typedef enum tfrt_priority {
 /* Each array has one entry for each output, and is borrowed for the call. */
 typedef struct tfrt_run_options {
   size_t struct_size;
-  /* The request fails with DEADLINE_EXCEEDED after this long. A running kernel finishes first. */
+  /* The request fails with DEADLINE_EXCEEDED after this long. A running kernel finishes first. The
+   * default is TFRT_FOREVER. */
   int64_t timeout_ns;
   tfrt_priority priority;
   /* An output whose entry is false is returned as NULL. By default all are wanted. */

@@ -29,7 +29,7 @@ TFRT_API void tfrt_parallel_for(tfrt_runtime *runtime, size_t count, size_t grai
                                 void *user_data);
 
 /* For the event loop of a runtime with no workers: runs what is ready, and returns the nanoseconds
- * until it must be called again: 0 for at once, INT64_MAX if no timer is set. Call it also after
+ * until it must be called again: 0 for at once, TFRT_FOREVER if no timer is set. Call it also after
  * starting a request or completing a promise. */
 TFRT_API int64_t tfrt_runtime_poll(tfrt_runtime *runtime);
 

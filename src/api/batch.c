@@ -102,6 +102,7 @@ tfrt_status tfrt_batch_queue_for_signature(const tfrt_signature *signature,
                                            const tfrt_batch_options *options,
                                            tfrt_batch_queue **out_queue) {
   *out_queue = NULL;
+  TFRT_REQUIRE(signature, "the signature is NULL");
   TFRT_REQUIRE(!signature->queue, "'%s' has a batch queue in front of it already", signature->name);
   tfrt_batch_queue *queue = allocate_queue(signature->model->runtime);
   if (!queue) return tfrt_out_of_memory();
@@ -141,11 +142,11 @@ const tfrt_signature *tfrt_batch_queue_signature(const tfrt_batch_queue *queue) 
   return &queue->signature;
 }
 
-void tfrt_batch_queue_counters(const tfrt_batch_queue *queue, tfrt_batch_counters *out_counters) {
+void tfrt_batch_queue_read_counters(const tfrt_batch_queue *queue,
+                                    tfrt_batch_counters *out_counters) {
   tfrt_batch_counters counters;
   tfrt_batcher_counters(queue->batcher, 0, &counters);
-  counters.struct_size = TFRT_MIN(out_counters->struct_size, sizeof counters);
-  memcpy(out_counters, &counters, counters.struct_size);
+  tfrt_struct_fill(out_counters, &counters, sizeof counters);
 }
 
 tfrt_status tfrt_model_batch_counters(const tfrt_model *model,

@@ -68,11 +68,11 @@ static void call_deleter(void *user_data) {
   if (managed->deleter) managed->deleter(managed);
 }
 
-tfrt_status tfrt_tensor_from_dlpack(tfrt_runtime *runtime, DLManagedTensor *moved,
+tfrt_status tfrt_tensor_from_dlpack(tfrt_runtime *runtime, DLManagedTensor *managed,
                                     tfrt_tensor **out_tensor) {
   *out_tensor = NULL;
-  TFRT_REQUIRE(moved, "the DLPack tensor is NULL");
-  const DLTensor *source = &moved->dl_tensor;
+  TFRT_REQUIRE(managed, "the DLPack tensor is NULL");
+  const DLTensor *source = &managed->dl_tensor;
   DLDeviceType device = source->device.device_type;
   TFRT_REQUIRE(device == kDLCPU || device == kDLCUDAHost || device == kDLROCMHost,
                "the DLPack tensor is on a device of type %d, but must be in the CPU's memory",
@@ -90,7 +90,7 @@ tfrt_status tfrt_tensor_from_dlpack(tfrt_runtime *runtime, DLManagedTensor *move
   size_t size = tfrt_dtype_size(dtype), part = source->dtype.code == kDLComplex ? size / 2 : size;
   if (!count || (is_row_major(source) && (uintptr_t)first % part == 0)) {
     return tfrt_tensor_wrap(runtime, dtype, source->shape, (size_t)source->ndim, first,
-                            (size_t)count * size, call_deleter, moved, out_tensor);
+                            (size_t)count * size, call_deleter, managed, out_tensor);
   }
   TFRT_TRY(tfrt_tensor_allocate(tfrt_memory_pool(runtime->engine.memory), dtype, source->ndim,
                                 source->shape, out_tensor));
@@ -99,7 +99,7 @@ tfrt_status tfrt_tensor_from_dlpack(tfrt_runtime *runtime, DLManagedTensor *move
     uint8_t *bytes = (*out_tensor)->data;
     for (int64_t i = 0; i < count; i++) bytes[i] = bytes[i] != 0;
   }
-  call_deleter(moved);
+  call_deleter(managed);
   return NULL;
 }
 

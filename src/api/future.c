@@ -15,7 +15,7 @@ tfrt_status tfrt_future_wait(tfrt_future *future) {
 }
 
 bool tfrt_future_wait_for(tfrt_future *future, int64_t timeout_ns) {
-  return tfrt_future_await(future, tfrt_deadline_after(timeout_ns));
+  return tfrt_future_await(future, tfrt_deadline_after(timeout_ns ? timeout_ns : TFRT_NO_WAIT));
 }
 
 static void call_host(tfrt_waiter *waiter) {

@@ -6,25 +6,19 @@
 #include "base/quote.h"
 #include "executor/recorder.h"
 
-/* Both structs begin with their size. */
-static void hand_over(void *to, const void *from, size_t size) {
-  size = TFRT_MIN(size, *(const size_t *)to);
-  if (size > sizeof size) memcpy((size_t *)to + 1, (const size_t *)from + 1, size - sizeof size);
-}
-
 void tfrt_runtime_read_counters(const tfrt_runtime *runtime, tfrt_runtime_counters *out_counters) {
   const tfrt_tally *tally = &tfrt_executor_recorder(runtime->engine.executor)->tally;
   tfrt_runtime_counters now = {
       sizeof now, tfrt_runtime_worker_count(runtime), tfrt_runtime_memory_in_use(runtime),
       tfrt_tally_read(tally, TFRT_COUNT_STEALS), tfrt_tally_read(tally, TFRT_COUNT_SLEEPS)};
-  hand_over(out_counters, &now, sizeof now);
+  tfrt_struct_fill(out_counters, &now, sizeof now);
 }
 
 void tfrt_model_read_counters(const tfrt_model *model, tfrt_model_counters *out_counters) {
   uint64_t failures = tfrt_tally_read(&model->tally, TFRT_COUNT_FAILURES);
   tfrt_model_counters now = {
       sizeof now, tfrt_tally_read(&model->tally, TFRT_COUNT_SUCCESSES) + failures, failures};
-  hand_over(out_counters, &now, sizeof now);
+  tfrt_struct_fill(out_counters, &now, sizeof now);
 }
 
 typedef struct {
@@ -108,7 +102,7 @@ static tfrt_status add_source(survey *self, const tfrt_metrics_source *given) {
   self->source = source.name;
   if (source.queue) {
     tfrt_batch_counters counters = {sizeof counters};
-    tfrt_batch_queue_counters(source.queue, &counters);
+    tfrt_batch_queue_read_counters(source.queue, &counters);
     add_queue(self, &counters);
     return NULL;
   }

@@ -70,6 +70,8 @@ static tfrt_status set_up(tfrt_model *model, const char *path, tfrt_bytes bytes)
 
 tfrt_status tfrt_model_import(tfrt_runtime *runtime, const char *path, tfrt_bytes bytes,
                               const tfrt_model_options *options, tfrt_model **out_model) {
+  *out_model = NULL;
+  TFRT_REQUIRE(runtime, "the runtime is NULL");
   tfrt_memory *memory = runtime->engine.memory;
   tfrt_model *model = *out_model = tfrt_allocate_aligned(memory, 1, sizeof *model);
   if (!model) return tfrt_out_of_memory();
@@ -85,7 +87,7 @@ tfrt_status tfrt_model_import(tfrt_runtime *runtime, const char *path, tfrt_byte
   return set_up(model, path, bytes);
 }
 
-static tfrt_status compile(tfrt_model *model) {
+tfrt_status tfrt_model_finish(tfrt_model *model) {
   TFRT_TRY(tfrt_model_initialize(model));
   TFRT_TRY(tfrt_model_build(model, model->imported.module, &model->signatures));
   return tfrt_model_join_resources(model);
@@ -95,7 +97,7 @@ static tfrt_status load(tfrt_runtime *runtime, const char *path, tfrt_bytes byte
                         const tfrt_model_options *options, tfrt_model **out_model) {
   tfrt_status status = tfrt_model_import(runtime, path, bytes, options, out_model);
   if (!status) {
-    status = compile(*out_model);
+    status = tfrt_model_finish(*out_model);
     if (path && !tfrt_starts_with(tfrt_status_message(status), path)) {
       status = tfrt_status_annotate(status, "%s", path);
     }

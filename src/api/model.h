@@ -47,11 +47,17 @@ tfrt_status tfrt_model_initialize(tfrt_model *model);
 tfrt_status tfrt_model_build(tfrt_model *model, tfrt_module *module,
                              tfrt_signature_list *signatures);
 
+/* Those two steps for the model's own module, and then joins the resources that it shares. */
+tfrt_status tfrt_model_finish(tfrt_model *model);
+
 /* For running passes on one of the model's modules. */
 tfrt_compilation tfrt_model_compilation(tfrt_model *model, tfrt_module *module);
 
-/* Fills in `ops`, `placeholders` and `last_nodes`. */
+/* Fills in `ops`. */
 tfrt_status tfrt_model_count_ops(tfrt_model *model);
+
+/* Fills in `placeholders` and `last_nodes`. */
+tfrt_status tfrt_model_find_ends(tfrt_model *model);
 
 /* Ends a load. It cannot fail: a request that does is logged. */
 void tfrt_model_warm_up(const tfrt_model *model);

@@ -59,6 +59,7 @@ tfrt_status tfrt_model_initialize(tfrt_model *model) {
   compilation.usage = NULL;
   TFRT_TRY(tfrt_run_stage(&compilation, TFRT_NORMALIZE));
   TFRT_TRY(tfrt_model_count_ops(model));
+  TFRT_TRY(tfrt_model_find_ends(model));
   TFRT_TRY(run_initializers(&compilation));
   TFRT_TRY(
       tfrt_resource_usage_analyze(&model->usage, &model->arena, module, TFRT_FROM_ENTRY_POINTS));

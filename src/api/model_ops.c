@@ -1,7 +1,9 @@
-/* The list of a model's ops, and of a graph's ends. */
+/* The list of a model's ops, and of what runs each. */
 #include <stdlib.h>
 
 #include "api/model.h"
+#include "compiler/control_flow.h"
+#include "import/dataflow/dataflow.h"
 #include "ir/op_def.h"
 #include "ops/fallback/fallback.h"
 
@@ -23,40 +25,8 @@ static tfrt_status count_op(tfrt_model *model, tfrt_arena *scratch, tfrt_map *pl
 
 /* What import, lowering or the executor deals with itself. */
 static bool needs_no_kernel(const char *name) {
-  static const char *const names[] = {"PartitionedCall",
-                                      "StatefulPartitionedCall",
-                                      "If",
-                                      "StatelessIf",
-                                      "Case",
-                                      "StatelessCase",
-                                      "While",
-                                      "StatelessWhile",
-                                      "tfrt.while",
-                                      "Switch",
-                                      "Merge",
-                                      "Enter",
-                                      "Exit",
-                                      "NextIteration",
-                                      "LoopCond",
-                                      "RefSwitch",
-                                      "RefMerge",
-                                      "RefEnter",
-                                      "RefExit",
-                                      "RefNextIteration",
-                                      "ControlTrigger"};
-  for (size_t i = 0; i < TFRT_COUNT_OF(names); i++) {
-    if (strcmp(name, names[i]) == 0) return true;
-  }
-  return false;
-}
-
-static tfrt_status note_if_end(tfrt_model *model, tfrt_graph_node node) {
-  if (strcmp(node.op, "Placeholder") == 0 || strcmp(node.op, "PlaceholderV2") == 0) {
-    return TFRT_PUSH(&model->arena, &model->placeholders, node.name);
-  }
-  bool is_result =
-      !node.is_consumed && strcmp(node.op, "Const") != 0 && strcmp(node.op, "NoOp") != 0;
-  return is_result ? TFRT_PUSH(&model->arena, &model->last_nodes, node.name) : NULL;
+  tfrt_control_kind control = tfrt_op_control(&(tfrt_op){.name = name}).kind;
+  return (control && control != TFRT_CONTROL_BATCH) || tfrt_is_dataflow_op(name);
 }
 
 static tfrt_status count_all(tfrt_model *model, tfrt_arena *scratch) {
@@ -64,7 +34,6 @@ static tfrt_status count_all(tfrt_model *model, tfrt_arena *scratch) {
   tfrt_map places = {0};
   bool is_graph = model->imported.format == TFRT_FORMAT_GRAPH_DEF;
   for (size_t i = 0; is_graph && i < tfrt_graph_node_count(model->imported.graph); i++) {
-    TFRT_TRY(note_if_end(model, tfrt_graph_node_at(model->imported.graph, i)));
     const char *name = tfrt_graph_node_at(model->imported.graph, i).op;
     bool runs = needs_no_kernel(name) || tfrt_registry_has(registry, name);
     bool is_hosts = tfrt_registry_find_registered(registry, &(tfrt_op){.name = name});
@@ -120,12 +89,4 @@ size_t tfrt_model_op_count(const tfrt_model *model) { return model->ops.count; }
 const tfrt_op_info *tfrt_model_op(const tfrt_model *model, size_t index) {
   ask_fallback((tfrt_model *)model);
   return index < model->ops.count ? &model->ops.items[index] : NULL;
-}
-
-const char *tfrt_model_placeholder(const tfrt_model *model, size_t index) {
-  return index < model->placeholders.count ? model->placeholders.items[index] : NULL;
-}
-
-const char *tfrt_model_last_node(const tfrt_model *model, size_t index) {
-  return index < model->last_nodes.count ? model->last_nodes.items[index] : NULL;
 }

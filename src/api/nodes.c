@@ -107,3 +107,30 @@ tfrt_status tfrt_model_node_outputs(tfrt_model *model, size_t node,
   *out_count = list->count;
   return NULL;
 }
+
+/* The ends of a GraphDef */
+
+static tfrt_status note_if_end(tfrt_model *model, tfrt_graph_node node) {
+  if (strcmp(node.op, "Placeholder") == 0 || strcmp(node.op, "PlaceholderV2") == 0) {
+    return TFRT_PUSH(&model->arena, &model->placeholders, node.name);
+  }
+  bool is_result =
+      !node.is_consumed && strcmp(node.op, "Const") != 0 && strcmp(node.op, "NoOp") != 0;
+  return is_result ? TFRT_PUSH(&model->arena, &model->last_nodes, node.name) : NULL;
+}
+
+tfrt_status tfrt_model_find_ends(tfrt_model *model) {
+  if (model->imported.format != TFRT_FORMAT_GRAPH_DEF) return NULL;
+  for (size_t i = 0; i < tfrt_graph_node_count(model->imported.graph); i++) {
+    TFRT_TRY(note_if_end(model, tfrt_graph_node_at(model->imported.graph, i)));
+  }
+  return NULL;
+}
+
+const char *tfrt_model_placeholder(const tfrt_model *model, size_t index) {
+  return index < model->placeholders.count ? model->placeholders.items[index] : NULL;
+}
+
+const char *tfrt_model_last_node(const tfrt_model *model, size_t index) {
+  return index < model->last_nodes.count ? model->last_nodes.items[index] : NULL;
+}

@@ -18,3 +18,8 @@ tfrt_status tfrt_options_read(const void *given, void *out_options, size_t size)
   memcpy(out_options, given, TFRT_MIN(size, given_size));
   return NULL;
 }
+
+void tfrt_struct_fill(void *hosts, const void *ours, size_t size) {
+  size = TFRT_MIN(size, *(const size_t *)hosts);
+  if (size > sizeof size) memcpy((size_t *)hosts + 1, (const size_t *)ours + 1, size - sizeof size);
+}

@@ -1,3 +1,4 @@
+/* Printing a model: as it was read, after chosen passes, or compiled. */
 #include "tfrt_fallback/print.h"
 
 #include "api/model.h"
@@ -16,7 +17,7 @@ typedef struct {
   tfrt_runtime *runtime;
   const char *path;
   tfrt_print_options options;
-  void (*write)(void *user_data, const char *text, size_t size);
+  tfrt_write_fn *write;
   void *user_data;
   bool has_written;
 } printing;
@@ -155,8 +156,7 @@ static tfrt_status print_parts(printing *self, tfrt_arena *arena) {
 }
 
 tfrt_status tfrt_print_model(tfrt_runtime *runtime, const char *path,
-                             const tfrt_print_options *options,
-                             void (*write)(void *user_data, const char *text, size_t size),
+                             const tfrt_print_options *options, tfrt_write_fn *write,
                              void *user_data) {
   printing self = {runtime, path, .write = write, .user_data = user_data};
   TFRT_TRY(tfrt_options_read(options, &self.options, sizeof self.options));

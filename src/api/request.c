@@ -1,9 +1,8 @@
 /* Calling a signature: blocking, or for a future. */
-#include "api/request.h"
-
 #include <stdio.h>
 
 #include "api/options.h"
+#include "api/signature.h"
 #include "executor/call.h"
 #include "executor/future.h"
 #include "tfrt_fallback/batch.h"
@@ -31,12 +30,14 @@ static bool has_declared_shape(const tfrt_port *port, const tfrt_tensor *tensor)
   return port->rank == TFRT_UNKNOWN_RANK || port->rank == tensor->rank;
 }
 
-tfrt_status tfrt_signature_bind_inputs(const tfrt_signature *signature, tfrt_tensor *const *inputs,
-                                       size_t input_count, tfrt_tensor **out_arguments) {
+/* Checks a call's inputs, and puts them, or their defaults, in `out_arguments`, borrowed. */
+static tfrt_status bind_inputs(const tfrt_signature *signature, tfrt_tensor *const *inputs,
+                               size_t input_count, tfrt_tensor **out_arguments) {
   if (TFRT_UNLIKELY(signature->error)) return tfrt_status_retain(signature->error);
   TFRT_REQUIRE(input_count == signature->input_count,
                "the signature '%s' takes %zu inputs, not %zu", signature->name,
                signature->input_count, input_count);
+  TFRT_REQUIRE(inputs || !input_count, "the array of inputs is NULL");
   for (size_t i = 0; i < input_count; i++) {
     const tfrt_port *port = &signature->inputs[i];
     tfrt_tensor *input = out_arguments[i] = inputs[i] ? inputs[i] : signature->defaults[i];
@@ -91,8 +92,9 @@ static tfrt_status replace_output(tfrt_pool *pool, const tfrt_run_options *optio
   return status;
 }
 
-tfrt_status tfrt_signature_hand_over(const tfrt_signature *signature,
-                                     const tfrt_run_options *options, tfrt_tensor **outputs) {
+/* Turns the results of a plan into what the host may keep. On failure all are released and NULL. */
+static tfrt_status hand_over(const tfrt_signature *signature, const tfrt_run_options *options,
+                             tfrt_tensor **outputs) {
   static const tfrt_run_options plain;
   tfrt_pool *pool = NULL;
   /* A buffer may be an input too, so results that point into inputs are copied before any is
@@ -111,7 +113,10 @@ tfrt_status tfrt_signature_hand_over(const tfrt_signature *signature,
   return NULL;
 }
 
-static tfrt_status read_options(const tfrt_run_options *given, tfrt_run_options *out_options) {
+/* The signature is checked since tfrt_model_signature gives NULL for a GraphDef. */
+static tfrt_status read_call(const tfrt_signature *signature, const tfrt_run_options *given,
+                             tfrt_run_options *out_options) {
+  TFRT_REQUIRE(signature, "the signature is NULL");
   if (!given) {
     *out_options = (tfrt_run_options){0};
     return NULL;
@@ -135,7 +140,7 @@ tfrt_status tfrt_signature_run(const tfrt_signature *signature, const tfrt_run_o
   enum { INPUTS_ON_STACK = 64 };
   for (size_t i = 0; i < output_count; i++) out_outputs[i] = NULL;
   tfrt_run_options chosen;
-  TFRT_TRY(read_options(options, &chosen));
+  TFRT_TRY(read_call(signature, options, &chosen));
   TFRT_REQUIRE(output_count == signature->output_count || signature->error,
                "the signature '%s' has %zu outputs, not %zu", signature->name,
                signature->output_count, output_count);
@@ -145,12 +150,12 @@ tfrt_status tfrt_signature_run(const tfrt_signature *signature, const tfrt_run_o
         tfrt_allocate(signature->engine->memory, signature->input_count, sizeof(tfrt_tensor *));
     if (!arguments) return tfrt_out_of_memory();
   }
-  tfrt_status status = tfrt_signature_bind_inputs(signature, inputs, input_count, arguments);
+  tfrt_status status = bind_inputs(signature, inputs, input_count, arguments);
   if (!status) {
     status = tfrt_call_and_wait(signature->engine, signature->callable,
                                 tfrt_deadline_after(chosen.timeout_ns), chosen.priority, arguments,
                                 out_outputs);
-    if (!status) status = tfrt_signature_hand_over(signature, &chosen, out_outputs);
+    if (!status) status = hand_over(signature, &chosen, out_outputs);
     count_request(signature, status);
   }
   if (arguments != few) tfrt_free(arguments);
@@ -195,7 +200,7 @@ static void end_request(tfrt_request *request, tfrt_status error) {
   started_request *self = TFRT_CONTAINER_OF(request, started_request, request);
   const tfrt_signature *signature = self->signature;
   if (error) release_outputs(&self->outputs);
-  if (!error) error = tfrt_signature_hand_over(signature, &self->options, self->outputs.items);
+  if (!error) error = hand_over(signature, &self->options, self->outputs.items);
   release_all(self->tensors, signature->input_count);
   count_request(signature, error);
   /* First, so that a host which has seen its requests end frees the model by releasing it. */
@@ -223,14 +228,14 @@ tfrt_status tfrt_signature_start(const tfrt_signature *signature, const tfrt_run
                                                   .cancel = cancel_request};
   *out_future = NULL;
   tfrt_run_options chosen;
-  TFRT_TRY(read_options(options, &chosen));
+  TFRT_TRY(read_call(signature, options, &chosen));
   size_t count = signature->output_count, tensor_count = signature->input_count + count;
   started_request *self =
       tfrt_allocate_zeroed(signature->engine->memory, 1,
                            sizeof *self + tensor_count * sizeof(tfrt_tensor *) +
                                count * (sizeof(void *) + sizeof(size_t) + sizeof(bool)));
   if (!self) return tfrt_out_of_memory();
-  tfrt_status status = tfrt_signature_bind_inputs(signature, inputs, input_count, self->tensors);
+  tfrt_status status = bind_inputs(signature, inputs, input_count, self->tensors);
   if (status) {
     tfrt_free(self);
     return status;

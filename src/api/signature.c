@@ -24,6 +24,15 @@ static tfrt_port make_port(tfrt_type type, tfrt_dict attrs) {
                      rank, type.dims};
 }
 
+static tfrt_status index_ports(tfrt_arena *arena, tfrt_port *ports, size_t count,
+                               tfrt_map *by_name) {
+  for (size_t i = count; i-- > 0;) {
+    if (ports[i].name)
+      TFRT_TRY(tfrt_map_put(by_name, arena, tfrt_bytes_of(ports[i].name), &ports[i]));
+  }
+  return NULL;
+}
+
 tfrt_status tfrt_signature_describe(tfrt_model *model, tfrt_module *module, const tfrt_op *function,
                                     tfrt_signature *signature) {
   const tfrt_block *body = tfrt_function_body(function);
@@ -48,7 +57,10 @@ tfrt_status tfrt_signature_describe(tfrt_model *model, tfrt_module *module, cons
     signature->outputs[i] =
         make_port(tfrt_op_operand(body->last, i)->type, port_attrs(function, "res_attrs", i));
   }
-  return NULL;
+  TFRT_TRY(index_ports(&module->arena, signature->inputs, signature->input_count,
+                       &signature->inputs_by_name));
+  return index_ports(&module->arena, signature->outputs, signature->output_count,
+                     &signature->outputs_by_name);
 }
 
 const char *tfrt_signature_name(const tfrt_signature *signature) { return signature->name; }
@@ -72,11 +84,12 @@ static void list_name(tfrt_text *names, const char *name) {
 }
 
 static tfrt_status find_port(const tfrt_signature *signature, const tfrt_port *ports, size_t count,
-                             const char *kind, const char *name, size_t *out_index) {
+                             const tfrt_map *by_name, const char *kind, const char *name,
+                             size_t *out_index) {
   TFRT_REQUIRE(name, "the %s's name is NULL", kind);
-  for (*out_index = 0; *out_index < count; ++*out_index) {
-    if (ports[*out_index].name && strcmp(ports[*out_index].name, name) == 0) return NULL;
-  }
+  const tfrt_port *port = tfrt_map_get(by_name, tfrt_bytes_of(name));
+  *out_index = port ? (size_t)(port - ports) : count;
+  if (port) return NULL;
   if (signature->error && !count) return tfrt_status_retain(signature->error);
   tfrt_text names = tfrt_text_make(signature->engine->memory);
   for (size_t i = 0; i < count; i++) list_name(&names, ports[i].name);
@@ -91,13 +104,14 @@ static tfrt_status find_port(const tfrt_signature *signature, const tfrt_port *p
 
 tfrt_status tfrt_signature_find_input(const tfrt_signature *signature, const char *name,
                                       size_t *out_index) {
-  return find_port(signature, signature->inputs, signature->input_count, "input", name, out_index);
+  return find_port(signature, signature->inputs, signature->input_count, &signature->inputs_by_name,
+                   "input", name, out_index);
 }
 
 tfrt_status tfrt_signature_find_output(const tfrt_signature *signature, const char *name,
                                        size_t *out_index) {
-  return find_port(signature, signature->outputs, signature->output_count, "output", name,
-                   out_index);
+  return find_port(signature, signature->outputs, signature->output_count,
+                   &signature->outputs_by_name, "output", name, out_index);
 }
 
 size_t tfrt_model_signature_count(const tfrt_model *model) { return model->signatures.count; }

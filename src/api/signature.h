@@ -14,7 +14,8 @@ struct tfrt_signature {
   tfrt_status error; /* Why it cannot run, if it cannot. */
   size_t input_count, output_count;
   tfrt_port *inputs, *outputs;
-  tfrt_tensor **defaults; /* Borrowed; for each input, and NULL if it has none. */
+  tfrt_map inputs_by_name, outputs_by_name; /* To the first port of each name. */
+  tfrt_tensor **defaults;                   /* Borrowed; for each input, and NULL if it has none. */
   bool checks_shapes;
 };
 

@@ -1,6 +1,5 @@
 /* A model made of one op. */
 #include "api/model.h"
-#include "api/resources.h"
 #include "import/graph/importer.h"
 #include "tfrt_fallback/graph.h"
 
@@ -68,9 +67,7 @@ tfrt_status tfrt_model_load_op(tfrt_runtime *runtime, const void *node_def, size
     status = add_function(model->imported.module, (tfrt_bytes){node_def, size}, input_dtypes,
                           input_count);
   }
-  if (!status) status = tfrt_model_initialize(model);
-  if (!status) status = tfrt_model_build(model, model->imported.module, &model->signatures);
-  if (!status) status = tfrt_model_join_resources(model);
+  if (!status) status = tfrt_model_finish(model);
   if (status) {
     tfrt_model_release(model);
   } else {

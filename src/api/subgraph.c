@@ -4,6 +4,7 @@
 #include "api/signature.h"
 #include "base/text.h"
 #include "compiler/pipeline.h"
+#include "import/graph/graph.h"
 #include "ops/fallback/fallback.h"
 #include "resources/manager.h"
 #include "tfrt_fallback/graph.h"
@@ -47,9 +48,23 @@ static tfrt_status check_writes(const tfrt_model *model, tfrt_module *module) {
   return NULL;
 }
 
+/* "x" and "x:0" are one tensor, and only one of its two values would count. */
+static tfrt_status check_feeds_differ(tfrt_arena *arena, const tfrt_subgraph *subgraph) {
+  tfrt_map seen = {0};
+  for (size_t i = 0, output; i < subgraph->feed_count; i++) {
+    tfrt_bytes node = tfrt_split_tensor_name(subgraph->feeds[i], &output);
+    char *tensor = tfrt_arena_format(arena, "%.*s:%zu", (int)node.size, node.data, output);
+    if (!tensor) return tfrt_out_of_memory();
+    TFRT_REQUIRE(!tfrt_map_get(&seen, tfrt_bytes_of(tensor)), "'%s' is fed more than once", tensor);
+    TFRT_TRY(tfrt_map_put(&seen, arena, tfrt_bytes_of(tensor), tensor));
+  }
+  return NULL;
+}
+
 static tfrt_status build(tfrt_model *model, const tfrt_subgraph *subgraph, tfrt_module *module,
                          tfrt_signature **out_signature) {
   tfrt_op *function;
+  TFRT_TRY(check_feeds_differ(&module->arena, subgraph));
   TFRT_TRY(tfrt_fallback_define_ops(model->runtime->fallback, module));
   TFRT_TRY(tfrt_graph_extract(model->imported.graph, subgraph, "subgraph", module, &function));
   tfrt_compilation compilation = tfrt_model_compilation(model, module);
@@ -87,6 +102,8 @@ tfrt_status tfrt_model_compile(tfrt_model *model, const tfrt_subgraph *subgraph,
   tfrt_subgraph wanted;
   TFRT_TRY(tfrt_options_read(subgraph, &wanted, sizeof wanted));
   TFRT_REQUIRE(model->imported.graph, "MLIR text has no nodes to feed or fetch; call a signature");
+  TFRT_REQUIRE(wanted.fetch_count || wanted.target_count,
+               "there is nothing to fetch, and no target to run");
   if (model->imported.format == TFRT_FORMAT_SAVED_MODEL && !model->options.keep_whole_graph) {
     return tfrt_status_create(
         TFRT_FAILED_PRECONDITION,

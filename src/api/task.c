@@ -101,7 +101,7 @@ void tfrt_parallel_for(tfrt_runtime *runtime, size_t count, size_t grain,
 
 int64_t tfrt_runtime_poll(tfrt_runtime *runtime) {
   int64_t due = tfrt_executor_poll(runtime->engine.executor);
-  if (due == TFRT_NEVER) return INT64_MAX;
+  if (due == TFRT_NEVER) return TFRT_FOREVER;
   int64_t now = tfrt_now();
   return due > now ? due - now : 0;
 }

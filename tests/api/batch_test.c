@@ -63,7 +63,7 @@ static tfrt_tensor *answer(tfrt_future *future) {
 
 static tfrt_batch_counters counters_of(const tfrt_batch_queue *queue) {
   tfrt_batch_counters counters = {sizeof counters};
-  tfrt_batch_queue_counters(queue, &counters);
+  tfrt_batch_queue_read_counters(queue, &counters);
   return counters;
 }
 

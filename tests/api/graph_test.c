@@ -39,7 +39,30 @@ START_TEST(what_a_model_lacks_is_refused) {
 }
 END_TEST
 
+START_TEST(a_subgraph_that_cannot_be_meant_is_refused) {
+  tfrt_model *model = test_model(test_runtime(TFRT_NO_WORKERS), "frozen.pb", NULL);
+  tfrt_subgraph twice = {sizeof twice, (const char *[]){"x", "x:0"}, 2, (const char *[]){"y"}, 1};
+  const tfrt_signature *signature;
+  ASSERT_FAILS(tfrt_model_compile(model, &twice, &signature), TFRT_INVALID_ARGUMENT,
+               "'x:0' is fed more than once");
+  ASSERT_FAILS(tfrt_model_compile(model, NULL, &signature), TFRT_INVALID_ARGUMENT,
+               "nothing to fetch");
+}
+END_TEST
+
+START_TEST(a_graphs_control_flow_needs_no_kernel) {
+  static const char graph[] =
+      "node { name: 'a' op: '_SwitchN' } node { name: 'b' op: 'RefMerge' }"
+      "node { name: 'c' op: 'StatelessIf' }";
+  tfrt_model *model = test_program(test_runtime_with_fallback(TFRT_NO_WORKERS, "off"), graph);
+  ck_assert_uint_eq(tfrt_model_op_count(model), 3);
+  for (size_t i = 0; i < 3; i++) ck_assert_str_eq(tfrt_model_op(model, i)->kernel, "native");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+  tcase_add_test(tests, a_subgraph_that_cannot_be_meant_is_refused);
+  tcase_add_test(tests, a_graphs_control_flow_needs_no_kernel);
   tcase_add_test(tests, a_subgraph_writes_a_frozen_variable_only_after_a_thaw);
   tcase_add_test(tests, what_a_model_lacks_is_refused);
 }

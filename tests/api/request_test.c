@@ -60,6 +60,46 @@ START_TEST(bad_requests_say_what_was_expected_and_leave_the_model_usable) {
 }
 END_TEST
 
+START_TEST(a_null_where_a_call_needs_something_is_named) {
+  const tfrt_signature *add = add_in(test_runtime(TFRT_NO_WORKERS));
+  tfrt_tensor *outputs[2];
+  tfrt_future *future;
+  tfrt_batch_queue *queue;
+  tfrt_model *model;
+  ASSERT_FAILS(tfrt_signature_run(NULL, NULL, NULL, 0, outputs, 2), TFRT_INVALID_ARGUMENT,
+               "signature is NULL");
+  ASSERT_FAILS(tfrt_batch_queue_for_signature(NULL, NULL, &queue), TFRT_INVALID_ARGUMENT,
+               "signature is NULL");
+  ASSERT_FAILS(tfrt_signature_start(add, NULL, NULL, 2, &future), TFRT_INVALID_ARGUMENT,
+               "inputs is NULL");
+  ASSERT_FAILS(tfrt_model_load(NULL, "model", NULL, &model), TFRT_INVALID_ARGUMENT,
+               "runtime is NULL");
+}
+END_TEST
+
+START_TEST(the_named_timeouts_mean_what_they_say) {
+  tfrt_runtime *runtime = test_runtime(TFRT_NO_WORKERS);
+  const tfrt_signature *add = add_in(runtime);
+  tfrt_tensor *x = F32(DIMS(1), 1);
+  tfrt_run_options never = {sizeof never, TFRT_FOREVER}, now = {sizeof now, TFRT_NO_WAIT};
+  ASSERT_OK(TRY_CALL(add, INPUTS(x, x), &never));
+  ASSERT_FAILS(TRY_CALL(add, INPUTS(x, x), &now), TFRT_DEADLINE_EXCEEDED, "deadline");
+
+  tfrt_batch_options until_full = {sizeof until_full, 2, TFRT_FOREVER};
+  tfrt_batch_queue *queue;
+  tfrt_future *first;
+  ASSERT_OK(tfrt_batch_queue_for_signature(add, &until_full, &queue));
+  const tfrt_signature *batched = tfrt_batch_queue_signature(queue);
+  ASSERT_OK(tfrt_signature_start(batched, NULL, (tfrt_tensor *[]){x, x}, 2, &first));
+  tfrt_runtime_poll(runtime);
+  ck_assert(!tfrt_future_wait_for(first, 0));
+  ASSERT_TENSOR(CALL(batched, INPUTS(x, x))[1], F32(DIMS(1), 2));
+  ck_assert(tfrt_future_wait_for(first, TFRT_FOREVER));
+  tfrt_future_release(first);
+  tfrt_batch_queue_release(queue);
+}
+END_TEST
+
 START_TEST(all_ops_without_a_kernel_are_named_at_once) {
   tfrt_model *model = test_program(test_runtime(TFRT_NO_WORKERS), program);
   tfrt_status status = TRY_CALL(test_signature(model, "exotic"), INPUTS(F32(SCALAR, 1)));
@@ -251,6 +291,8 @@ END_TEST
 void add_tests(TCase *tests) {
   tcase_add_test(tests, unknown_names_list_the_valid_ones);
   tcase_add_test(tests, bad_requests_say_what_was_expected_and_leave_the_model_usable);
+  tcase_add_test(tests, a_null_where_a_call_needs_something_is_named);
+  tcase_add_test(tests, the_named_timeouts_mean_what_they_say);
   tcase_add_test(tests, all_ops_without_a_kernel_are_named_at_once);
   tcase_add_test(tests, options_from_a_newer_header_work_unless_they_ask_for_more);
   tcase_add_test(tests, no_output_points_into_wrapped_memory_and_none_is_written);

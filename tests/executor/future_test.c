@@ -103,6 +103,7 @@ START_TEST(a_wait_that_times_out_holds_no_memory) {
   size_t held = tfrt_memory_in_use(test_memory());
   int64_t start = tfrt_now();
   ck_assert(!tfrt_future_wait_for(p.future, TFRT_NO_WAIT));
+  ck_assert(!tfrt_future_wait_for(p.future, 0));
   ck_assert(!tfrt_future_wait_for(p.future, 1000000));
   ck_assert_int_ge(tfrt_now() - start, 1000000);
   ck_assert_uint_eq(tfrt_memory_in_use(test_memory()), held);
