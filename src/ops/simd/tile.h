@@ -11,7 +11,9 @@
 #endif
 
 /* Before a loop whose length is a constant once inlined, so that its arrays become registers. */
-#if defined(__clang__)
+#if defined(__clang__) && defined(TFRT_SANITIZED)
+#define UNROLLED /* With a check at each access, it would take minutes to compile. */
+#elif defined(__clang__)
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
 #define UNROLLED _Pragma("GCC unroll 16")
