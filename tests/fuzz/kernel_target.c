@@ -1,208 +1,155 @@
-/* Calls any kernel that takes only numbers and strings, with arbitrary attributes and inputs. */
-#include <math.h>
-
+/* Calls kernels with arbitrary attributes and inputs. Each line of the input is an op's name, a
+ * space, and bytes to draw from. An op that takes a variable, a table or a list gets the latest. */
 #include "api/model.h"
-#include "fuzz/targets.h"
-#include "ir/op_def.h"
-#include "ops/math/convert.h"
+#include "fuzz/draw.h"
+#include "fuzz/support.h"
 
-enum { MOST_TENSORS = 24, MOST_ATTRS = 32, MOST_ITEMS = 8, MOST_RANK = 5 };
+enum { MOST_TENSORS = 24, MOST_ATTRS = 32, MOST_LINES = 6, MOST_MAKERS = 4 };
 
 typedef struct {
-  tfrt_bytes rest;
-  tfrt_module *module;
-  int64_t usual_size; /* Shapes must often agree for a kernel to get past its checks. */
-  int usual_rank;
-} source;
+  fuzz_source source;
+  tfrt_environment *environment;
+  tfrt_op *anchor;
+  tfrt_tensor *resource, *variant; /* The latest of each. The module holds them. */
+} caller;
 
-/* Below `bound`; 0 once the input is used up. */
-static unsigned draw(source *from, size_t bound) {
-  if (!from->rest.size) return 0;
-  from->rest.size--;
-  return (uint8_t)*from->rest.data++ % bound;
-}
+/* What makes the object for an op with that word in its name, if there is none yet. */
+static const struct {
+  const char *word, *ops[MOST_MAKERS];
+} makers[] = {
+    {"Table",
+     {"HashTableV2", "MutableHashTableV2", "MutableHashTableOfTensorsV2",
+      "MutableDenseHashTableV2"}},
+    {"TensorArray", {"TensorArrayV3"}},
+    {"Optional", {"OptionalFromValue", "OptionalNone"}},
+    {"List", {"TensorListFromTensor", "TensorListReserve", "EmptyTensorList"}},
+    {"", {"VarHandleOp"}},
+};
 
-static int64_t draw_integer(source *from) {
-  static const int64_t edges[] = {-2,
-                                  -3,
-                                  7,
-                                  8,
-                                  17,
-                                  64,
-                                  255,
-                                  1000,
-                                  INT32_MAX,
-                                  INT32_MIN,
-                                  (int64_t)1 << 32,
-                                  (int64_t)1 << 62,
-                                  INT64_MAX,
-                                  INT64_MIN};
-  static const int64_t usual[] = {1, 0, 1, 2, 1, 0, -1, 3};
-  unsigned choice = draw(from, 128);
-  return choice < 128 - TFRT_COUNT_OF(edges) ? usual[choice % 8] : edges[127 - choice];
-}
-
-static double draw_real(source *from) {
-  static const double edges[] = {NAN, INFINITY, -INFINITY, 1e30, -1e30, 1e-40};
-  unsigned choice = draw(from, 128);
-  return choice < 128 - TFRT_COUNT_OF(edges) ? (double)choice / 8 - 4 : edges[127 - choice];
-}
-
-static tfrt_bytes draw_string(source *from) {
-  static const char *const words[] = {"",     "SAME",    "VALID",     "EXPLICIT", "NHWC",
-                                      "NCHW", "REFLECT", "SYMMETRIC", "UTF-8",    "UTF8_CHAR",
-                                      "a b",  "12",      "ab,bc->ac", "...a->a",  "(a*)b",
-                                      "{}",   "SCALED",  "MIN_FIRST"};
-  unsigned choice = draw(from, TFRT_COUNT_OF(words) + 4);
-  if (choice < TFRT_COUNT_OF(words)) return tfrt_bytes_of(words[choice]);
-  size_t size = draw(from, 24);
-  size = TFRT_MIN(size, from->rest.size);
-  const char *copy = tfrt_arena_copy(&from->module->arena, from->rest.data, size);
-  from->rest = (tfrt_bytes){from->rest.data + size, from->rest.size - size};
-  return copy ? (tfrt_bytes){copy, size} : tfrt_bytes_of("");
-}
-
-static bool is_drawable(tfrt_dtype dtype) { return dtype == TFRT_STRING || tfrt_dtype_size(dtype); }
-
-static tfrt_dtype draw_dtype(source *from, tfrt_dtype_set allowed) {
-  unsigned first = draw(from, 2) ? draw(from, TFRT_UINT64) : 0;
-  for (unsigned i = 0; i < TFRT_UINT64; i++) {
-    tfrt_dtype dtype = (tfrt_dtype)(1 + (first + i) % TFRT_UINT64);
-    if (is_drawable(dtype) && (!allowed || tfrt_dtype_in(dtype, allowed))) return dtype;
-  }
-  return TFRT_FLOAT32;
-}
-
-static int draw_dims(source *from, int64_t *dims) {
-  int rank = draw(from, 2) ? (int)draw(from, 3) : from->usual_rank;
-  for (int i = 0; i < rank; i++) dims[i] = draw(from, 3) ? from->usual_size : draw_integer(from);
-  return rank;
-}
-
-static tfrt_status draw_item(source *from, const tfrt_attr_def *rule, tfrt_attr *out_attr) {
-  int64_t *dims;
-  switch (rule->kind) {
-    case TFRT_ATTR_BOOL: *out_attr = tfrt_bool_attr(draw(from, 2)); return NULL;
-    case TFRT_ATTR_INT: *out_attr = tfrt_int_attr(draw_integer(from)); return NULL;
-    case TFRT_ATTR_FLOAT: *out_attr = tfrt_float_attr(draw_real(from)); return NULL;
-    case TFRT_ATTR_TYPE: *out_attr = tfrt_dtype_attr(draw_dtype(from, rule->allowed)); return NULL;
-    case TFRT_ATTR_STRING:
-      *out_attr = (tfrt_attr){TFRT_ATTR_STRING, .string = draw_string(from)};
-      return NULL;
-    case TFRT_ATTR_SHAPE:
-      TFRT_TRY(TFRT_ARENA_NEW(&from->module->arena, dims, MOST_RANK));
-      *out_attr = tfrt_shape_attr(draw_dims(from, dims), dims);
-      for (int i = 0; i < MOST_RANK; i++) dims[i] = TFRT_MAX(dims[i], -1);
-      return NULL;
-    default: return tfrt_invalid("the attribute '%s' cannot be drawn", rule->name);
-  }
-}
-
-static tfrt_status draw_attr(source *from, const tfrt_attr_def *rule, tfrt_attr *out_attr) {
-  if (rule->has_default && !draw(from, 2)) {
-    *out_attr = rule->default_value;
-    return NULL;
-  }
-  if (!rule->is_list) return draw_item(from, rule, out_attr);
-  size_t count = draw(from, 2) ? draw(from, MOST_ITEMS + 1) : (size_t)from->usual_rank;
-  tfrt_attr *items;
-  TFRT_TRY(TFRT_ARENA_NEW(&from->module->arena, items, count));
-  for (size_t i = 0; i < count; i++) TFRT_TRY(draw_item(from, rule, &items[i]));
-  *out_attr = tfrt_list_attr(items, count);
-  return NULL;
-}
-
-/* The module holds it. */
-static tfrt_status draw_tensor(source *from, tfrt_dtype dtype, tfrt_tensor **out_tensor) {
-  TFRT_REQUIRE(is_drawable(dtype), "a %s tensor cannot be drawn", tfrt_dtype_name(dtype));
-  int64_t dims[MOST_RANK];
-  int rank = draw_dims(from, dims);
-  tfrt_pool *pool = tfrt_memory_pool(from->module->arena.memory);
-  TFRT_TRY(tfrt_tensor_allocate(pool, dtype, rank, dims, out_tensor));
-  tfrt_tensor *tensor = *out_tensor;
-  TFRT_TRY(tfrt_module_hold(from->module, tensor));
-  for (int64_t i = 0; i < tensor->count; i++) {
-    void *element = (char *)tensor->data + (size_t)i * tfrt_element_size(dtype);
-    if (dtype == TFRT_STRING) {
-      *(tfrt_bytes *)element = draw_string(from);
-    } else if (tfrt_dtype_in(dtype, TFRT_FLOAT_TYPES)) {
-      tfrt_convert(1, TFRT_FLOAT64, &(double){draw_real(from)}, dtype, element);
-    } else {
-      int64_t parts[2] = {dtype == TFRT_BOOL ? draw(from, 2) : draw_integer(from)};
-      memcpy(element, parts, tfrt_dtype_size(dtype));
-    }
-  }
-  return tfrt_tensor_seal(pool, tensor);
-}
-
-static tfrt_status draw_op(source *from, const tfrt_op_def *def, tfrt_op *anchor,
-                           tfrt_op **out_op) {
+static tfrt_status draw_op(caller *self, const tfrt_op_def *def, tfrt_op **out_op) {
+  tfrt_module *module = self->source.module;
   tfrt_named_attr attrs[MOST_ATTRS];
   TFRT_REQUIRE(def->attr_count <= MOST_ATTRS, "too many attributes");
   for (size_t i = 0; i < def->attr_count; i++) {
     attrs[i].name = def->attrs[i].name;
-    TFRT_TRY(draw_attr(from, &def->attrs[i], &attrs[i].value));
+    TFRT_TRY(fuzz_draw_attr(&self->source, &def->attrs[i], &attrs[i].value));
   }
-  tfrt_op_spec spec = {tfrt_arena_format(&from->module->arena, "tf.%s", def->name),
+  tfrt_op_spec spec = {tfrt_arena_format(&module->arena, "tf.%s", def->name),
                        .attrs = {attrs, def->attr_count}};
   if (!spec.name) return tfrt_out_of_memory();
-  for (size_t i = 0, size; i < def->input_count; i++) {
+  size_t result_count = 0, size;
+  for (size_t i = 0; i < def->input_count; i++, spec.operand_count += size)
     TFRT_TRY(tfrt_arg_def_size(def, &def->inputs[i], spec.attrs, &size));
-    spec.operand_count += size;
-  }
-  tfrt_type *types;
-  TFRT_TRY(tfrt_op_def_result_types(from->module, def, spec.attrs, &types, &spec.result_count));
-  spec.result_types = types;
-  TFRT_REQUIRE(spec.operand_count <= MOST_TENSORS && spec.result_count <= MOST_TENSORS,
+  for (size_t i = 0; i < def->output_count; i++, result_count += size)
+    TFRT_TRY(tfrt_arg_def_size(def, &def->outputs[i], spec.attrs, &size));
+  TFRT_REQUIRE(spec.operand_count <= MOST_TENSORS && result_count <= MOST_TENSORS,
                "too many tensors");
-  TFRT_TRY(tfrt_op_create_before(from->module, anchor, &spec, out_op));
+  tfrt_type *types;
+  TFRT_TRY(tfrt_op_def_result_types(module, def, spec.attrs, &types, &spec.result_count));
+  spec.result_types = types;
+  TFRT_TRY(tfrt_op_create_before(module, self->anchor, &spec, out_op));
   tfrt_value *untyped;
-  TFRT_TRY(tfrt_block_add_argument(from->module, anchor->block, tfrt_unranked_type(TFRT_NO_DTYPE),
+  TFRT_TRY(tfrt_block_add_argument(module, self->anchor->block, tfrt_unranked_type(TFRT_NO_DTYPE),
                                    &untyped));
   for (size_t i = 0; i < spec.operand_count; i++) tfrt_op_set_operand(*out_op, i, untyped);
   return NULL;
 }
 
-static tfrt_status run_drawn(source *from, tfrt_environment *environment) {
-  size_t kernel_count = 0, choice = draw(from, 256);
-  choice += 256 * (size_t)draw(from, 256);
-  while (tfrt_registry_native(environment->registry, kernel_count)) kernel_count++;
-  TFRT_REQUIRE(kernel_count, "there are no kernels");
-  const char *name = tfrt_registry_native(environment->registry, choice % kernel_count)->op;
-  const tfrt_op_def *def;
-  TFRT_TRY(tfrt_op_def_find(from->module, name, &def));
-  TFRT_REQUIRE(def, "%s has no definition to draw from", name);
-  from->usual_rank = (int)draw(from, MOST_RANK + 1);
-  from->usual_size = draw(from, 5);
+static tfrt_status call_op(caller *self, const char *name);
 
-  tfrt_op *function, *op;
-  TFRT_TRY(tfrt_function_create(from->module, "fuzz", &function));
-  TFRT_TRY(tfrt_function_finish(from->module, function, NULL, 0));
-  TFRT_TRY(draw_op(from, def, tfrt_function_body(function)->last, &op));
-  tfrt_dtype dtypes[MOST_TENSORS];
-  TFRT_TRY(tfrt_op_operand_dtypes(op, dtypes));
-  tfrt_tensor *inputs[MOST_TENSORS], *outputs[MOST_TENSORS];
-  for (size_t i = 0; i < op->operand_count; i++) {
-    TFRT_TRY(draw_tensor(from, dtypes[i], &inputs[i]));
-    tfrt_value *operand;
-    TFRT_TRY(draw(from, 2) ? tfrt_const_create_before(from->module, op,
-                                                      tfrt_tensor_retain(inputs[i]), &operand)
-                           : tfrt_block_add_argument(from->module, op->block,
-                                                     tfrt_unranked_type(dtypes[i]), &operand));
-    tfrt_op_set_operand(op, i, operand);
+/* The recursion ends, since makers take no objects. */
+static tfrt_status make_object(caller *self, const char *user) {
+  size_t kind = 0;
+  while (!strstr(user, makers[kind].word)) kind++;
+  const char *maker = makers[kind].ops[fuzz_draw(&self->source, MOST_MAKERS)];
+  TFRT_TRY(call_op(self, maker ? maker : makers[kind].ops[0]));
+  return *makers[kind].word ? NULL : call_op(self, "AssignVariableOp");
+}
+
+static tfrt_status draw_input(caller *self, tfrt_op *op, size_t index, tfrt_dtype dtype,
+                              tfrt_tensor **out_input) {
+  tfrt_module *module = self->source.module;
+  bool is_object = tfrt_dtype_in(dtype, TFRT_OBJECT_TYPES);
+  if (is_object) {
+    tfrt_tensor **latest = dtype == TFRT_RESOURCE ? &self->resource : &self->variant;
+    if (!*latest) TFRT_TRY(make_object(self, op->name));
+    *out_input = *latest;
+    TFRT_REQUIRE(*out_input, "a %s tensor cannot be drawn", tfrt_dtype_name(dtype));
+  } else {
+    TFRT_TRY(fuzz_draw_tensor(&self->source, dtype, out_input));
   }
-  TFRT_TRY(tfrt_status_annotate(tfrt_op_evaluate(environment, from->module, op, inputs, outputs),
-                                "%s", name));
-  for (size_t i = 0; i < op->result_count; i++) tfrt_tensor_release(outputs[i]);
+  tfrt_value *operand;
+  TFRT_TRY(!is_object && fuzz_draw(&self->source, 2)
+               ? tfrt_const_create_before(module, op, tfrt_tensor_retain(*out_input), &operand)
+               : tfrt_block_add_argument(module, op->block, tfrt_unranked_type(dtype), &operand));
+  tfrt_op_set_operand(op, index, operand);
   return NULL;
 }
 
-tfrt_status fuzz_kernel(const fuzz_case *given) {
+static tfrt_status call_op(caller *self, const char *name) {
+  tfrt_module *module = self->source.module;
+  const tfrt_op_def *def;
+  TFRT_TRY(tfrt_op_def_find(module, name, &def));
+  TFRT_REQUIRE(def, "there is no definition to draw from");
+  tfrt_op *op;
+  TFRT_TRY(draw_op(self, def, &op));
+  tfrt_dtype dtypes[MOST_TENSORS];
+  TFRT_TRY(tfrt_op_operand_dtypes(op, dtypes));
+  tfrt_tensor *inputs[MOST_TENSORS], *outputs[MOST_TENSORS];
+  for (size_t i = 0; i < op->operand_count; i++)
+    TFRT_TRY(draw_input(self, op, i, dtypes[i], &inputs[i]));
+  TFRT_TRY(tfrt_op_evaluate(self->environment, module, op, inputs, outputs));
+  for (size_t i = 0; i < op->result_count; i++) {
+    /* The kernels after it would trust that. */
+    fuzz_insist(outputs[i] && outputs[i]->dtype == op->results[i].type.dtype,
+                "an output is missing, or has the wrong dtype");
+    fuzz_insist_ok(tfrt_module_hold(module, outputs[i]));
+    if (outputs[i]->dtype == TFRT_RESOURCE) self->resource = outputs[i];
+    if (outputs[i]->dtype == TFRT_VARIANT) self->variant = outputs[i];
+  }
+  return NULL;
+}
+
+/* Takes what comes before `end` off `rest`, and `end` too. */
+static tfrt_bytes take_until(tfrt_bytes *rest, char end) {
+  const char *found = memchr(rest->data, end, rest->size);
+  tfrt_bytes taken = {rest->data, found ? (size_t)(found - rest->data) : rest->size};
+  size_t size = taken.size + (found != NULL);
+  *rest = (tfrt_bytes){rest->data + size, rest->size - size};
+  return taken;
+}
+
+/* Goes on after a failure, which must leave the objects sound. Returns the last line's status. */
+static tfrt_status call_lines(tfrt_model *model, tfrt_bytes lines) {
+  tfrt_module *module = model->imported.module;
+  tfrt_op *function;
+  TFRT_TRY(tfrt_function_create(module, "fuzz", &function));
+  TFRT_TRY(tfrt_function_finish(module, function, NULL, 0));
+  caller self = {{.module = module}, &model->environment, tfrt_function_body(function)->last};
+  tfrt_status status = NULL;
+  for (size_t i = 0; i < MOST_LINES && lines.size; i++) {
+    self.source.rest = take_until(&lines, '\n');
+    tfrt_bytes word = take_until(&self.source.rest, ' ');
+    const char *name = tfrt_arena_copy(&module->arena, word.data, word.size);
+    if (i == 0) fuzz_draw_usuals(&self.source);
+    tfrt_status_release(status);
+    status = name ? call_op(&self, name) : tfrt_out_of_memory();
+  }
+  return status;
+}
+
+static tfrt_status run(const fuzz_session *session, tfrt_bytes input) {
   tfrt_model *model;
   tfrt_status status =
-      tfrt_model_import(given->runtime, NULL, tfrt_bytes_of("module {}"), NULL, &model);
-  if (!status)
-    status = run_drawn(&(source){given->input, model->imported.module}, &model->environment);
+      tfrt_model_import(session->runtime, NULL, tfrt_bytes_of("module {}"), NULL, &model);
+  if (!status) status = call_lines(model, input);
   tfrt_model_release(model);
   return status;
 }
+
+const char *fuzz_op_name(const fuzz_session *session, size_t index) {
+  const tfrt_kernel_def *kernel = tfrt_registry_native(session->runtime->registry, index);
+  return kernel ? kernel->op : NULL;
+}
+
+const fuzz_target fuzz_kernel = {"kernel", FUZZ_OPS, run};

@@ -1,86 +1,101 @@
-/* Runs the fuzzers' targets on their seeds, on what they have found, and on seeded noise. */
+/* Runs the fuzzer's targets on their seeds, on what they have found, and on seeded noise. */
 #include <glob.h>
 #include <stdio.h>
 
 #include "base/file.h"
-#include "fuzz/targets.h"
+#include "fuzz/support.h"
 #include "support/threads.h"
 
-#define FUZZ TEST_DATA "/../fuzz/"
-
-enum { MOST_BYTES = 256 };
-
-/* Line `index` of seeds.txt; false past the end. */
-static bool read_seed(int index, char target[static 32], char file[static 128]) {
-  FILE *list = fopen(FUZZ "seeds.txt", "r");
-  ck_assert_ptr_nonnull(list);
-  bool is_there = true;
-  for (int i = 0; is_there && i <= index; i++)
-    is_there = fscanf(list, "%31s %127s", target, file) == 2;
-  ck_assert_int_eq(fclose(list), 0);
-  return is_there;
-}
-
-/* fuzz_run has checked for leaks. Any refusal will do, if it says why. */
-static void assert_handled(tfrt_status status) {
+/* The session checks for leaks. Any refusal will do, if it says why. */
+static bool is_accepted(fuzz_session *session, tfrt_bytes input) {
+  tfrt_status status = fuzz_session_run(session, input);
   if (status) ck_assert_str_ne(tfrt_status_message(status), "");
   tfrt_status_release(status);
+  return !status;
 }
 
-START_TEST(a_seed_is_accepted_and_damage_to_it_is_handled) {
-  char target[32], file[128];
-  ck_assert(read_seed(_i, target, file));
+/* `pattern` is below tests/. */
+static void for_each_file(const char *pattern, const char *target,
+                          void (*visit)(fuzz_session *, const char *path, tfrt_bytes contents)) {
+  glob_t files;
+  ck_assert_int_eq(glob(fuzz_join(TEST_DATA "/..", pattern).text, 0, NULL, &files), 0);
   tfrt_arena arena = tfrt_arena_make(test_memory());
-  tfrt_bytes seed;
-  ASSERT_OK(tfrt_file_read_all(&arena, tfrt_arena_format(&arena, TEST_DATA "/../%s", file), &seed));
-  ASSERT_OK(fuzz_run(target, test_folder(), seed));
-  for (size_t i = 0; i < test_stress_count(30); i++) {
+  fuzz_session session;
+  fuzz_session_init(&session, target, test_folder());
+  for (size_t i = 0; i < files.gl_pathc; i++) {
+    tfrt_bytes contents;
+    ASSERT_OK(tfrt_file_read_all(&arena, files.gl_pathv[i], &contents));
+    visit(&session, files.gl_pathv[i], contents);
+  }
+  fuzz_session_deinit(&session);
+  tfrt_arena_deinit(&arena);
+  globfree(&files);
+}
+
+static void accept_and_damage(fuzz_session *session, const char *path, tfrt_bytes seed) {
+  ASSERT_OK(tfrt_status_annotate(fuzz_session_run(session, seed), "%s", path));
+  for (size_t i = 0; i < test_stress_count(4); i++) {
     char *byte = (char *)seed.data + test_random() % seed.size, kept = *byte;
     *byte = (char)(i % 2 ? seed.data[test_random() % seed.size] : (char)test_random());
-    assert_handled(fuzz_run(target, test_folder(), seed));
+    is_accepted(session, seed);
     *byte = kept;
   }
-  tfrt_arena_deinit(&arena);
+}
+
+START_TEST(seeds_are_accepted_and_damage_to_them_is_handled) {
+  FILE *list = fopen(TEST_DATA "/../fuzz/seeds.txt", "r");
+  ck_assert_ptr_nonnull(list);
+  char target[32], pattern[128];
+  while (fscanf(list, "%31s %127s", target, pattern) == 2)
+    for_each_file(pattern, target, accept_and_damage);
+  ck_assert(feof(list));
+  ck_assert_int_eq(fclose(list), 0);
 }
 END_TEST
+
+static void replay(fuzz_session *session, const char *path, tfrt_bytes input) {
+  (void)fprintf(stderr, "replaying %s\n", path); /* In case it crashes. */
+  is_accepted(session, input);
+}
 
 /* Each is found/TARGET/NAME. */
-START_TEST(what_fuzzers_found_is_handled) {
-  glob_t found;
-  ck_assert_int_eq(glob(FUZZ "found/*/*", 0, NULL, &found), 0);
-  tfrt_arena arena = tfrt_arena_make(test_memory());
-  for (size_t i = 0; i < found.gl_pathc; i++) {
-    const char *name = found.gl_pathv[i] + strlen(FUZZ "found/");
-    tfrt_bytes input;
-    ASSERT_OK(tfrt_file_read_all(&arena, found.gl_pathv[i], &input));
-    assert_handled(
-        fuzz_run(tfrt_arena_copy(&arena, name, strcspn(name, "/")), test_folder(), input));
+START_TEST(what_the_fuzzer_found_is_handled) {
+  glob_t folders;
+  ck_assert_int_eq(glob(TEST_DATA "/../fuzz/found/*", 0, NULL, &folders), 0);
+  for (size_t i = 0; i < folders.gl_pathc; i++) {
+    const char *target = strrchr(folders.gl_pathv[i], '/') + 1;
+    for_each_file(fuzz_join(fuzz_join("fuzz/found", target).text, "*").text, target, replay);
   }
-  tfrt_arena_deinit(&arena);
-  globfree(&found);
+  globfree(&folders);
 }
 END_TEST
 
-START_TEST(kernels_handle_arbitrary_inputs) {
-  size_t tries = test_stress_count(3000), answered = 0;
-  for (size_t i = 0; i < tries; i++) {
-    char noise[MOST_BYTES];
-    for (size_t k = 0; k < sizeof noise; k++) noise[k] = (char)test_random();
-    tfrt_status status = fuzz_run("kernel", test_folder(), (tfrt_bytes){noise, sizeof noise});
-    answered += !status;
-    assert_handled(status);
+static bool answers_noise(fuzz_session *session, const char *op) {
+  char line[160];
+  size_t size = (size_t)snprintf(line, sizeof line, "%s ", op);
+  while (size < sizeof line) {
+    char byte = (char)test_random();
+    if (byte != '\n') line[size++] = byte;
   }
-  ck_assert_uint_gt(answered, tries / 10);
+  return is_accepted(session, (tfrt_bytes){line, size});
+}
+
+START_TEST(kernels_handle_arbitrary_inputs_and_many_answer) {
+  fuzz_session session;
+  fuzz_session_init(&session, "kernel", test_folder());
+  size_t count = 0, answering = 0;
+  for (const char *op; (op = fuzz_op_name(&session, count)); count++) {
+    bool has_answered = false;
+    for (size_t i = 0; i < test_stress_count(10); i++) has_answered |= answers_noise(&session, op);
+    answering += has_answered;
+  }
+  fuzz_session_deinit(&session);
+  ck_assert_uint_gt(answering, count / 3);
 }
 END_TEST
 
 void add_tests(TCase *tests) {
-  int seed_count = 0;
-  FILE *list = fopen(FUZZ "seeds.txt", "r");
-  for (int c; list && (c = fgetc(list)) != EOF;) seed_count += c == '\n';
-  if (list) (void)fclose(list);
-  tcase_add_loop_test(tests, a_seed_is_accepted_and_damage_to_it_is_handled, 0,
-                      TFRT_MAX(seed_count, 1));
-  tcase_add_test(tests, what_fuzzers_found_is_handled);
-  tcase_add_test(tests, kernels_handle_arbitrary_inputs);
+  tcase_add_test(tests, seeds_are_accepted_and_damage_to_them_is_handled);
+  tcase_add_test(tests, what_the_fuzzer_found_is_handled);
+  tcase_add_test(tests, kernels_handle_arbitrary_inputs_and_many_answer);
 }
