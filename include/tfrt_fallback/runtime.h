@@ -55,7 +55,7 @@ typedef struct tfrt_runtime_options {
   size_t max_tensor_bytes;
   /* Calls, branches and loops within each other, while a request runs. The default is 100,000. */
   uint32_t max_call_depth;
-  /* For one match of a regular expression, besides 100 for each byte. The default is 10 million. */
+  /* For a regular expression on one string, besides 100 for each byte. The default: 10 million. */
   uint32_t max_regex_steps;
 
   /* Past each of these, a call fails with INVALID_ARGUMENT. */

@@ -28,21 +28,20 @@ static void substitute(translation *self, size_t size, const char *text) {
   self->at += size;
 }
 
-/* The bytes from here up to and including `end`, or 0 if it does not come. */
-static size_t size_through(const translation *self, size_t skipped, const char *end) {
-  if (self->at + skipped >= self->pattern.size) return 0;
+/* The bytes from this escape up to and including `end`, or all that are left. */
+static size_t size_through(const translation *self, const char *end) {
   const char *here = self->pattern.data + self->at;
-  const char *found =
-      memmem(here + skipped, self->pattern.size - self->at - skipped, end, strlen(end));
-  return found ? (size_t)(found - here) + strlen(end) : 0;
+  size_t left = self->pattern.size - self->at;
+  const char *found = memmem(here + 2, left - 2, end, strlen(end));
+  return found ? (size_t)(found - here) + strlen(end) : left;
 }
 
 /* In PCRE2, a script's bare name also takes in characters that are merely used with the script. */
 static void translate_property(translation *self) {
-  size_t size = peek(self, 2) == '{' ? size_through(self, 2, "}") : 0;
+  size_t size = peek(self, 2) == '{' ? size_through(self, "}") : 3;
   size_t prefix = peek(self, 3) == '^' ? 4 : 3;
   if (size < prefix + 3) {
-    copy(self, size ? size : 3);
+    copy(self, size);
     return;
   }
   copy(self, prefix);
@@ -77,14 +76,16 @@ static tfrt_status translate_escape(translation *self, bool in_class) {
   } else if (c == 'p' || c == 'P') {
     translate_property(self);
   } else if (c == 'x' && peek(self, 2) == '{') {
-    copy(self, TFRT_MAX(size_through(self, 2, "}"), 3));
+    copy(self, size_through(self, "}"));
   } else if (c == 'Q' && !in_class) {
-    size_t size = size_through(self, 2, "\\E");
-    copy(self, size ? size : SIZE_MAX);
+    copy(self, size_through(self, "\\E"));
+  } else if ((c == 'A' || c == 'z') && !in_class) {
+    /* These forms heed PCRE2_NOTBOL and PCRE2_NOTEOL. */
+    substitute(self, 2, c == 'A' ? "(?-m:^)" : "(?-m:$)");
   } else if (c == 'C') {
     return tfrt_status_create(TFRT_UNIMPLEMENTED, "\\C, which matches one byte, is not supported");
   } else {
-    TFRT_REQUIRE(!is_letter(c) || is_one_of(c, "aftnrxdDwW") || (!in_class && is_one_of(c, "bBAz")),
+    TFRT_REQUIRE(!is_letter(c) || is_one_of(c, "aftnrxdDwW") || (!in_class && is_one_of(c, "bB")),
                  "\\%c is not an escape", c);
     copy(self, 2);
   }
@@ -147,21 +148,50 @@ static size_t repetition_size(const translation *self) {
   return peek(self, size) == '}' ? size + 1 : 0;
 }
 
+/* Anything but a repetition. */
+static tfrt_status translate_item(translation *self) {
+  switch (peek(self, 0)) {
+    case '\\': return translate_escape(self, false);
+    case '[': return translate_class(self);
+    case '(': return translate_group(self);
+    case '{': substitute(self, 1, "\\{"); return NULL;
+    default: copy(self, 1); return NULL;
+  }
+}
+
+/* Whether what comes is one character with * or +, and then more of the same branch. */
+static bool starts_with_run(const translation *self) {
+  char c = peek(self, 0);
+  if (c == '\\' ? !is_one_of(peek(self, 1), "dDsSwWpP") : is_one_of(c, "^$|()*+?")) return false;
+  translation ahead = {self->pattern, self->at, &(tfrt_text){.failed = true}};
+  tfrt_status_release(translate_item(&ahead));
+  return is_one_of(peek(&ahead, 0), "*+") && peek(&ahead, 1) && peek(&ahead, 1) != '|';
+}
+
+/* A branch such as \s+$ that has failed at one character of a run fails at the later ones too. Not
+ * trying them keeps the search linear, as RE2's is. */
+static tfrt_status skip_insides_of_run(translation self) {
+  tfrt_text_add(self.out, "(?<!");
+  TFRT_TRY(translate_item(&self));
+  tfrt_text_add(self.out, "(?!\\G))");
+  return NULL;
+}
+
 tfrt_status tfrt_translate_re2(tfrt_bytes pattern, tfrt_text *out_text) {
   translation self = {pattern, 0, out_text};
-  while (self.at < pattern.size) {
+  bool starts_branch = true;
+  for (int depth = 0; self.at < pattern.size;) {
+    if (starts_branch && starts_with_run(&self)) TFRT_TRY(skip_insides_of_run(self));
+    char c = peek(&self, 0);
+    depth += (c == '(') - (c == ')');
+    starts_branch = c == '|' && depth == 0;
     size_t repetition = repetition_size(&self);
     if (repetition) {
       copy(&self, repetition + (peek(&self, repetition) == '?'));
       TFRT_REQUIRE(!repetition_size(&self), "a repetition follows another");
-      continue;
-    }
-    switch (peek(&self, 0)) {
-      case '\\': TFRT_TRY(translate_escape(&self, false)); break;
-      case '[': TFRT_TRY(translate_class(&self)); break;
-      case '(': TFRT_TRY(translate_group(&self)); break;
-      case '{': substitute(&self, 1, "\\{"); break;
-      default: copy(&self, 1);
+      tfrt_text_add(out_text, "(?C)");
+    } else {
+      TFRT_TRY(translate_item(&self));
     }
   }
   return tfrt_text_status(out_text);

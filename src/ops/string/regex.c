@@ -5,7 +5,6 @@
 #include <pcre2.h>
 #include <unistr.h>
 
-#include "ops/string/encoding.h"
 #include "ops/string/re2_syntax.h"
 #include "ops/string/strings.h"
 
@@ -13,6 +12,7 @@ enum {
   MAX_PATTERN_SIZE = 1 << 20,
   MAX_GROUP_NESTING = 100, /* Compiling recurses. */
   STEPS_PER_BYTE = 100,
+  BYTES_SCANNED_PER_STEP = 16,
   MAX_BACKTRACKING_KB = 512 * 1024,
 };
 
@@ -32,14 +32,7 @@ static void keep_scratch(void *block, void *context) {
 
 static void free_code(void *code) { pcre2_code_free(code); }
 
-static tfrt_status compile_code(tfrt_arena *arena, pcre2_compile_context *settings,
-                                const tfrt_text *pattern, uint32_t options, pcre2_code **out_code) {
-  options |= PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX;
-  int error;
-  size_t offset;
-  *out_code = pcre2_compile((PCRE2_SPTR)tfrt_text_string(pattern), pattern->size, options, &error,
-                            &offset, settings);
-  if (*out_code) return tfrt_arena_defer(arena, free_code, *out_code);
+static tfrt_status compile_error(int error) {
   if (error == PCRE2_ERROR_HEAP_FAILED) return tfrt_out_of_memory();
   PCRE2_UCHAR reason[128];
   pcre2_get_error_message(error, reason, sizeof reason);
@@ -48,9 +41,7 @@ static tfrt_status compile_code(tfrt_arena *arena, pcre2_compile_context *settin
       reason);
 }
 
-/* A pattern that allows ill-formed text checks the text anew for every match, which would take
- * quadratic time in a global replacement. So well-formed text gets a pattern of its own. */
-static tfrt_status compile_both(tfrt_arena *arena, const tfrt_text *pattern, tfrt_regex *regex) {
+static tfrt_status compile(tfrt_arena *arena, const tfrt_text *pattern, tfrt_regex *regex) {
   pcre2_general_context *allocator =
       pcre2_general_context_create(allocate_counted, free_counted, arena->memory);
   pcre2_compile_context *settings = allocator ? pcre2_compile_context_create(allocator) : NULL;
@@ -59,15 +50,17 @@ static tfrt_status compile_both(tfrt_arena *arena, const tfrt_text *pattern, tfr
   pcre2_set_newline(settings, PCRE2_NEWLINE_LF);
   pcre2_set_parens_nest_limit(settings, MAX_GROUP_NESTING);
   pcre2_set_compile_extra_options(settings, PCRE2_EXTRA_ALLOW_SURROGATE_ESCAPES);
-  tfrt_status status = compile_code(arena, settings, pattern, 0, &regex->for_valid_text);
-  if (!status)
-    status = compile_code(arena, settings, pattern, PCRE2_MATCH_INVALID_UTF, &regex->for_any_text);
+  int error;
+  size_t offset;
+  regex->code = pcre2_compile((PCRE2_SPTR)tfrt_text_string(pattern), pattern->size,
+                              PCRE2_UTF | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX, &error,
+                              &offset, settings);
   pcre2_compile_context_free(settings);
-  if (status) return status;
+  if (!regex->code) return compile_error(error);
   uint32_t group_count;
-  pcre2_pattern_info(regex->for_valid_text, PCRE2_INFO_CAPTURECOUNT, &group_count);
+  pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &group_count);
   regex->group_count = group_count;
-  return NULL;
+  return tfrt_arena_defer(arena, free_code, regex->code);
 }
 
 tfrt_status tfrt_regex_compile(tfrt_arena *arena, tfrt_bytes pattern, tfrt_regex *out_regex) {
@@ -75,7 +68,7 @@ tfrt_status tfrt_regex_compile(tfrt_arena *arena, tfrt_bytes pattern, tfrt_regex
                pattern.size, MAX_PATTERN_SIZE);
   tfrt_text translated = tfrt_text_make(arena->memory);
   tfrt_status status = tfrt_translate_re2(pattern, &translated);
-  if (!status) status = compile_both(arena, &translated, out_regex);
+  if (!status) status = compile(arena, &translated, out_regex);
   tfrt_text_deinit(&translated);
   return tfrt_status_annotate(status, "in the pattern '%.*s'", TFRT_BYTES_ARGS(pattern));
 }
@@ -93,39 +86,67 @@ tfrt_status tfrt_matcher_init(tfrt_matcher *matcher, const tfrt_regex *regex,
   return NULL;
 }
 
-static bool is_valid_utf8(tfrt_bytes text) {
-  return !text.size || !u8_check((const uint8_t *)text.data, text.size);
+/* Searching */
+
+/* All the searches in one text. PCRE2's own limit starts afresh at each position, and does not see
+ * how far a repetition scans, so it lets (\s+)$ take quadratic time. The callouts see both. */
+typedef struct {
+  const tfrt_matcher *matcher;
+  size_t text_size, step_limit, steps;
+  size_t start, position; /* At the last callout. */
+} meter;
+
+static int count_steps(pcre2_callout_block *callout, void *argument) {
+  meter *self = argument;
+  size_t from = callout->start_match == self->start ? self->position : callout->start_match;
+  self->start = callout->start_match;
+  self->position = callout->current_position;
+  self->steps += 1 + (TFRT_MAX(self->position, from) - from) / BYTES_SCANNED_PER_STEP;
+  return self->steps > self->step_limit ? PCRE2_ERROR_MATCHLIMIT : 0;
 }
 
-/* `*out_groups` is the offsets of each group's start and end, or NULL if nothing matches. */
-static tfrt_status search(const tfrt_matcher *matcher, tfrt_bytes text, size_t offset,
-                          uint32_t options, const size_t **out_groups) {
-  size_t steps = matcher->base_steps + STEPS_PER_BYTE * text.size;
-  pcre2_set_match_limit(matcher->limits, (uint32_t)TFRT_MIN(steps, UINT32_MAX));
-  const tfrt_regex *regex = matcher->regex;
-  int result =
-      pcre2_match(options & PCRE2_NO_UTF_CHECK ? regex->for_valid_text : regex->for_any_text,
-                  (PCRE2_SPTR)(text.size ? text.data : ""), text.size, offset, options,
-                  matcher->match, matcher->limits);
+static void meter_init(meter *self, const tfrt_matcher *matcher, tfrt_bytes text) {
+  *self = (meter){matcher, text.size, matcher->base_steps + STEPS_PER_BYTE * text.size};
+  pcre2_set_match_limit(matcher->limits, (uint32_t)TFRT_MIN(self->step_limit, UINT32_MAX));
+  pcre2_set_callout(matcher->limits, count_steps, self);
+}
+
+/* The front of `text`, up to its first byte that is no UTF-8. Nothing matches such a byte. */
+static tfrt_bytes well_formed_front(tfrt_bytes text) {
+  const uint8_t *bad = text.size ? u8_check((const uint8_t *)text.data, text.size) : NULL;
+  return tfrt_substring(text, 0, bad ? (size_t)((const char *)bad - text.data) : text.size);
+}
+
+/* `piece` is well-formed. `*out_groups` is the offsets of each group's start and end, or NULL if
+ * nothing matches. */
+static tfrt_status search(const meter *self, tfrt_bytes piece, size_t offset, uint32_t options,
+                          const size_t **out_groups) {
+  const tfrt_matcher *matcher = self->matcher;
+  int result = pcre2_match(matcher->regex->code, (PCRE2_SPTR)piece.data, piece.size, offset,
+                           options | PCRE2_NO_UTF_CHECK, matcher->match, matcher->limits);
   *out_groups = result >= 0 ? pcre2_get_ovector_pointer(matcher->match) : NULL;
   if (result >= 0 || result == PCRE2_ERROR_NOMATCH) return NULL;
   if (result == PCRE2_ERROR_NOMEMORY) return tfrt_out_of_memory();
   return tfrt_status_create(TFRT_RESOURCE_EXHAUSTED,
                             "the pattern backtracks too much on this text of %zu bytes; the limits "
                             "are %zu steps (max_regex_steps, and %d for each byte) and %d kB",
-                            text.size, steps, STEPS_PER_BYTE, MAX_BACKTRACKING_KB);
+                            self->text_size, self->step_limit, STEPS_PER_BYTE, MAX_BACKTRACKING_KB);
 }
 
 tfrt_status tfrt_regex_matches_all_of(const tfrt_matcher *matcher, tfrt_bytes text,
                                       bool *out_matches) {
   const size_t *groups = NULL;
-  if (is_valid_utf8(text)) { /* Nothing matches an ill-formed byte. */
-    TFRT_TRY(
-        search(matcher, text, 0, PCRE2_NO_UTF_CHECK | PCRE2_ANCHORED | PCRE2_ENDANCHORED, &groups));
+  tfrt_bytes piece = well_formed_front(text);
+  if (piece.size == text.size) {
+    meter work;
+    meter_init(&work, matcher, text);
+    TFRT_TRY(search(&work, piece, 0, PCRE2_ANCHORED | PCRE2_ENDANCHORED, &groups));
   }
   *out_matches = groups != NULL;
   return NULL;
 }
+
+/* Replacing */
 
 static tfrt_status find_last_group(tfrt_bytes rewrite, size_t *out_group) {
   *out_group = 0;
@@ -154,27 +175,49 @@ static void add_rewrite(tfrt_bytes rewrite, tfrt_bytes text, const size_t *group
   tfrt_writer_add(writer, tfrt_substring(rewrite, start, rewrite.size));
 }
 
-tfrt_status tfrt_regex_replace(const tfrt_matcher *matcher, tfrt_bytes text, tfrt_bytes rewrite,
-                               bool is_global, tfrt_writer *writer) {
-  size_t last_group, copied = 0, offset = 0, last_end = SIZE_MAX;
-  TFRT_TRY(find_last_group(rewrite, &last_group));
-  uint32_t options = is_valid_utf8(text) ? PCRE2_NO_UTF_CHECK : 0;
-  /* RE2 leaves the text alone if the rewrite names a group that the pattern lacks. */
-  while (last_group <= matcher->regex->group_count) {
+typedef struct {
+  meter work;
+  tfrt_bytes rewrite;
+  bool is_global, is_done;
+  tfrt_writer *writer;
+} replacer;
+
+static tfrt_status replace_in_piece(replacer *self, tfrt_bytes piece, uint32_t options) {
+  size_t copied = 0, offset = 0, last_end = SIZE_MAX;
+  while (!self->is_done) {
     const size_t *groups;
-    TFRT_TRY(search(matcher, text, offset, options, &groups));
+    TFRT_TRY(search(&self->work, piece, offset, options, &groups));
     if (!groups) break;
     if (groups[1] != last_end) {
-      tfrt_writer_add(writer, tfrt_substring(text, copied, groups[0]));
-      add_rewrite(rewrite, text, groups, writer);
+      tfrt_writer_add(self->writer, tfrt_substring(piece, copied, groups[0]));
+      add_rewrite(self->rewrite, piece, groups, self->writer);
       copied = offset = last_end = groups[1];
-      if (!is_global) break;
+      self->is_done = !self->is_global;
     } else { /* An empty match that touches the last one does not count. */
-      if (offset == text.size) break;
-      size_t next = offset;
-      offset = tfrt_decode_point(TFRT_UTF8, text, &next) < 0 ? offset + 1 : next;
+      if (offset == piece.size) break;
+      ucs4_t skipped;
+      offset += (size_t)u8_mbtouc_unsafe(&skipped, (const uint8_t *)piece.data + offset,
+                                         piece.size - offset);
     }
   }
-  tfrt_writer_add(writer, tfrt_substring(text, copied, text.size));
+  tfrt_writer_add(self->writer, tfrt_substring(piece, copied, piece.size));
   return NULL;
+}
+
+/* Piece by piece, since PCRE2's own way with ill-formed text checks it anew for every match. */
+tfrt_status tfrt_regex_replace(const tfrt_matcher *matcher, tfrt_bytes text, tfrt_bytes rewrite,
+                               bool is_global, tfrt_writer *writer) {
+  size_t last_group;
+  TFRT_TRY(find_last_group(rewrite, &last_group));
+  replacer self = {.rewrite = rewrite, .is_global = is_global, .writer = writer};
+  /* RE2 leaves the text alone if the rewrite names a group that the pattern lacks. */
+  self.is_done = last_group > matcher->regex->group_count;
+  meter_init(&self.work, matcher, text);
+  for (uint32_t at_start = 0;; at_start = PCRE2_NOTBOL) {
+    tfrt_bytes piece = well_formed_front(text);
+    if (piece.size == text.size) return replace_in_piece(&self, piece, at_start);
+    TFRT_TRY(replace_in_piece(&self, piece, at_start | PCRE2_NOTEOL));
+    tfrt_writer_add(writer, tfrt_substring(text, piece.size, piece.size + 1));
+    text = tfrt_substring(text, piece.size + 1, text.size);
+  }
 }

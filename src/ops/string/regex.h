@@ -4,7 +4,7 @@
 #include "ops/string/writer.h"
 
 typedef struct {
-  struct pcre2_real_code_8 *for_valid_text, *for_any_text;
+  struct pcre2_real_code_8 *code;
   size_t group_count;
 } tfrt_regex;
 

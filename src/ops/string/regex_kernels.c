@@ -54,7 +54,7 @@ static tfrt_status apply(const regex_op *op, const tfrt_regex *regex, tfrt_conte
 
 static tfrt_status regex_op_run(const void *state, tfrt_context *context) {
   const regex_op *op = state;
-  if (op->compiled.for_any_text) return apply(op, &op->compiled, context);
+  if (op->compiled.code) return apply(op, &op->compiled, context);
   tfrt_bytes pattern;
   TFRT_TRY(tfrt_input_string(context, 1, "the pattern", &pattern));
   tfrt_arena arena = tfrt_arena_make(context->pool->memory);
