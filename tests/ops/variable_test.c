@@ -173,23 +173,34 @@ START_TEST(adam_follows_its_formula) {
 }
 END_TEST
 
-/* From zero moments with both betas 0, a step is rate * g / sqrt(g * g), which is the rate. */
+/* The answers are TensorFlow 2.19's. */
 START_TEST(adam_takes_complex_numbers) {
-#define COMPLEX(real, imaginary)                                             \
-  (_i ? test_tensor(TFRT_COMPLEX128, SCALAR, (double[]){real, imaginary}, 1) \
-      : test_tensor(TFRT_COMPLEX64, SCALAR, (float[]){real, imaginary}, 1))
-  tfrt_tensor *zero = COMPLEX(0, 0), *w = variable("w", COMPLEX(5, 7)), *v = variable("v", zero);
-  RUN_ALL("ResourceApplyAdam", INPUTS(w, variable("m", zero), v, zero, zero, COMPLEX(1, 2), zero,
-                                      zero, zero, COMPLEX(2, 0)));
-  ASSERT_TENSOR(read_as(w, _i ? TFRT_COMPLEX128 : TFRT_COMPLEX64), COMPLEX(4, 5));
-  ASSERT_TENSOR(read_as(v, _i ? TFRT_COMPLEX128 : TFRT_COMPLEX64), COMPLEX(4, 0));
+  static const double weights[2][4] = {{0.01376417, 0.54900478, -2.36379774, 1.34365579},
+                                       {0.01435123, 0.35848603, -2.12542683, 1.99411037}};
+  tfrt_dtype dtype = _i / 2 ? TFRT_COMPLEX128 : TFRT_COMPLEX64;
+#define AS_DTYPE(tensor) RUN("Cast", INPUTS(tensor), ATTRS(DTYPE_ATTR("DstT", dtype)))
+#define ONE(...) AS_DTYPE(test_tensor(TFRT_COMPLEX128, SCALAR, (double[]){__VA_ARGS__}, 1))
+#define PAIR(...) AS_DTYPE(test_tensor(TFRT_COMPLEX128, DIMS(2), (double[]){__VA_ARGS__}, 2))
+  tfrt_tensor *w = variable("w", PAIR(1, 2, -3, 0.5)), *m = variable("m", PAIR(0.5, -1, 0, 0.25));
+  tfrt_tensor *v = variable("v", PAIR(2, 1, -1, -0.5));
+  RUN_ALL("ResourceApplyAdam",
+          INPUTS(w, m, v, ONE(0.5, 0.25), ONE(0.25, -0.5), ONE(0.5, 1), ONE(0.75, 0.25),
+                 ONE(0.5, -0.25), ONE(0, 0.125), PAIR(1, -1, -2, 3)),
+          ATTRS(BOOL_ATTR("use_nesterov", _i % 2)));
+  tfrt_tensor *expected = AS_DTYPE(test_tensor(TFRT_COMPLEX128, DIMS(2), weights[_i % 2], 2));
+  ASSERT_NEAR(read_as(w, dtype), expected, 1e-6);
+  ASSERT_TENSOR(read_as(m, dtype), PAIR(0.625, -1.125, 0.1875, 1.4375));
+  ASSERT_TENSOR(read_as(v, dtype), PAIR(1.75, -1, -0.125, -7.25));
 }
 END_TEST
 
-START_TEST(adding_bools_is_a_logical_or) {
-  tfrt_tensor *v = variable("v", BOOLS(DIMS(3), true, false, false));
-  RUN_ALL("ResourceScatterNdAdd", INPUTS(v, I32(DIMS(2, 1), 0, 1), BOOLS(DIMS(2), true, true)));
-  ASSERT_TENSOR(read_as(v, TFRT_BOOL), BOOLS(DIMS(3), true, true, false));
+/* Likewise. */
+START_TEST(bools_add_by_or_and_subtract_by_exclusive_or) {
+  tfrt_tensor *v = variable("v", BOOLS(DIMS(5), true, true, false, false, true));
+  RUN_ALL(_i ? "ResourceScatterNdSub" : "ResourceScatterNdAdd",
+          INPUTS(v, I32(DIMS(6, 1), 0, 1, 2, 3, 4, 4),
+                 BOOLS(DIMS(6), true, false, true, false, true, true)));
+  ASSERT_TENSOR(read_as(v, TFRT_BOOL), BOOLS(DIMS(5), !_i, true, true, false, true));
 }
 END_TEST
 
@@ -249,8 +260,8 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, strings_can_be_scattered);
   tcase_add_test(tests, mixed_sparse_updates_match_a_plain_array);
   tcase_add_loop_test(tests, adam_follows_its_formula, 0, 2);
-  tcase_add_loop_test(tests, adam_takes_complex_numbers, 0, 2);
-  tcase_add_test(tests, adding_bools_is_a_logical_or);
+  tcase_add_loop_test(tests, adam_takes_complex_numbers, 0, 4);
+  tcase_add_loop_test(tests, bools_add_by_or_and_subtract_by_exclusive_or, 0, 2);
   tcase_add_test(tests, a_reference_variable_starts_with_a_shape_and_no_value);
   tcase_add_test(tests, a_temporary_variable_accumulates);
   tcase_add_test(tests, hoisted_values_come_back_by_index);

@@ -15,6 +15,7 @@ static tfrt_status choose_loop(const tfrt_context *context, tfrt_scatter_mode mo
   };
   tfrt_binary_op op = ops[mode];
   if (dtype == TFRT_BOOL && (op == TFRT_BINARY_ADD || op == TFRT_BINARY_MAX)) op = TFRT_BINARY_OR;
+  if (dtype == TFRT_BOOL && op == TFRT_BINARY_SUB) op = TFRT_BINARY_NOT_EQUAL;
   if (dtype == TFRT_BOOL && op == TFRT_BINARY_MIN) op = TFRT_BINARY_AND;
   TFRT_REQUIRE(tfrt_dtype_in(dtype, TFRT_PLAIN_TYPES), "%s elements can only be replaced",
                tfrt_dtype_name(dtype));
