@@ -1,7 +1,8 @@
 /* ReadFile, which waits for the disk away from the workers. */
 #include "base/file.h"
 #include "ops/file_access.h"
-#include "ops/kernel_def.h"
+#include "ops/io/blocking_kernel.h"
+#include "ops/string/strings.h"
 
 typedef struct {
   const tfrt_environment *environment;
@@ -23,38 +24,20 @@ static tfrt_status output_contents(tfrt_context *context, const char *path) {
   return tfrt_output_scalar(context, 0, TFRT_STRING, &(tfrt_bytes){data, file.size});
 }
 
-static tfrt_status read_file(const reader *op, tfrt_context *context) {
-  const tfrt_tensor *name = tfrt_input(context, 0);
-  TFRT_REQUIRE(name->rank == 0, "the file name must be a scalar, but has shape %s",
-               TFRT_SHAPE_TEXT(name));
+static tfrt_status read_file(const void *state, tfrt_context *context) {
+  const reader *op = state;
+  tfrt_bytes name;
+  TFRT_TRY(tfrt_input_string(context, 0, "the file name", &name));
   tfrt_arena arena = tfrt_arena_make(op->environment->engine->memory);
   const char *path;
-  tfrt_status status =
-      tfrt_resolve_model_file(op->environment, &arena, *(const tfrt_bytes *)name->data, &path);
+  tfrt_status status = tfrt_resolve_model_file(op->environment, &arena, name, &path);
   if (!status) status = output_contents(context, path);
   tfrt_arena_deinit(&arena);
   return status;
 }
 
-typedef struct {
-  tfrt_task task;
-  const reader *op;
-  tfrt_context *context;
-} reading;
-
-static void run_reading(tfrt_task *task) {
-  const reading *job = TFRT_CONTAINER_OF(task, reading, task);
-  tfrt_kernel_finish(job->context, read_file(job->op, job->context));
-}
-
 static void reader_start(const void *state, tfrt_context *context) {
-  reading *job = tfrt_scratch(context, 1, sizeof *job);
-  if (!job) {
-    tfrt_kernel_finish(context, tfrt_out_of_memory());
-    return;
-  }
-  *job = (reading){.task = {.run = run_reading}, .op = state, .context = context};
-  tfrt_executor_submit_blocking(tfrt_context_engine(context)->executor, &job->task);
+  tfrt_start_blocking(read_file, state, context);
 }
 
 const tfrt_kernel_def tfrt_read_file_kernels[] = {

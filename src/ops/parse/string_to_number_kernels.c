@@ -2,21 +2,6 @@
 #include "base/text.h"
 #include "ops/string/strings.h"
 
-static bool parse_integer(tfrt_bytes text, tfrt_dtype dtype, void *element) {
-  bool is_negative = text.data[0] == '-', is_signed = tfrt_dtype_in(dtype, TFRT_SIGNED_TYPES);
-  size_t i = is_negative || text.data[0] == '+', size = tfrt_element_size(dtype);
-  if (i == text.size || (is_negative && !is_signed)) return false;
-  uint64_t magnitude = 0, most = (UINT64_MAX >> (64 - 8 * size + is_signed)) + is_negative;
-  for (; i < text.size; i++) {
-    unsigned digit = (unsigned)(text.data[i] - '0');
-    if (digit > 9 || magnitude > (most - digit) / 10) return false;
-    magnitude = magnitude * 10 + digit;
-  }
-  uint64_t bits = is_negative ? 0 - magnitude : magnitude;
-  memcpy(element, &bits, size);
-  return true;
-}
-
 /* White space or the NUL after a tensor's string follows `text`, and stops strtod. */
 static bool parse_number(tfrt_bytes text, tfrt_dtype dtype, void *element) {
   char *end;
@@ -26,7 +11,7 @@ static bool parse_number(tfrt_bytes text, tfrt_dtype dtype, void *element) {
   } else if (dtype == TFRT_FLOAT64) {
     *(double *)element = tfrt_strtod(text.data, &end);
   } else {
-    return parse_integer(text, dtype, element);
+    return tfrt_parse_integer(text, dtype, element);
   }
   return end == text.data + text.size;
 }

@@ -8,6 +8,22 @@ tfrt_bytes tfrt_strip(tfrt_bytes string) {
   return tfrt_substring(string, begin, end);
 }
 
+bool tfrt_parse_integer(tfrt_bytes text, tfrt_dtype dtype, void *out_element) {
+  if (!text.size) return false;
+  bool is_negative = text.data[0] == '-', is_signed = tfrt_dtype_in(dtype, TFRT_SIGNED_TYPES);
+  size_t i = is_negative || text.data[0] == '+', size = tfrt_element_size(dtype);
+  if (i == text.size || (is_negative && !is_signed)) return false;
+  uint64_t magnitude = 0, most = (UINT64_MAX >> (64 - 8 * size + is_signed)) + is_negative;
+  for (; i < text.size; i++) {
+    unsigned digit = (unsigned)(text.data[i] - '0');
+    if (digit > 9 || magnitude > (most - digit) / 10) return false;
+    magnitude = magnitude * 10 + digit;
+  }
+  uint64_t bits = is_negative ? 0 - magnitude : magnitude;
+  memcpy(out_element, &bits, size);
+  return true;
+}
+
 tfrt_status tfrt_input_string(const tfrt_context *context, size_t input, const char *what,
                               tfrt_bytes *out_string) {
   const tfrt_tensor *tensor = tfrt_input(context, input);

@@ -19,6 +19,9 @@ static inline bool tfrt_is_space(char c) { return c == ' ' || (c >= '\t' && c <=
 /* Without the ASCII white space at its ends. */
 tfrt_bytes tfrt_strip(tfrt_bytes string);
 
+/* Reads decimal digits, after an optional sign. False if they are none, or do not fit `dtype`. */
+bool tfrt_parse_integer(tfrt_bytes text, tfrt_dtype dtype, void *out_element);
+
 /* The only element of a string input. `what` names it in an error. */
 tfrt_status tfrt_input_string(const tfrt_context *context, size_t input, const char *what,
                               tfrt_bytes *out_string);

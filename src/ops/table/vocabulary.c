@@ -2,6 +2,7 @@
 #include "ops/table/vocabulary.h"
 
 #include "base/text.h"
+#include "ops/string/strings.h"
 
 typedef union {
   int32_t int32;
@@ -53,29 +54,6 @@ static bool take_line(tfrt_bytes *rest, tfrt_bytes *out_line) {
   return is_ended || out_line->size;
 }
 
-static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-
-static tfrt_bytes trim(tfrt_bytes text) {
-  while (text.size && is_space(text.data[0])) text = (tfrt_bytes){text.data + 1, text.size - 1};
-  while (text.size && is_space(text.data[text.size - 1])) text.size--;
-  return text;
-}
-
-static bool parse_integer(tfrt_bytes text, int64_t *out_value) {
-  bool is_negative = text.size && text.data[0] == '-';
-  size_t first = is_negative || (text.size && text.data[0] == '+');
-  int64_t value = 0;
-  for (size_t i = first; i < text.size; i++) {
-    int digit = text.data[i] - '0';
-    if (digit < 0 || digit > 9 || __builtin_mul_overflow(value, 10, &value) ||
-        __builtin_add_overflow(value, is_negative ? -digit : digit, &value)) {
-      return false;
-    }
-  }
-  *out_value = value;
-  return text.size > first;
-}
-
 static bool parse_real(tfrt_bytes text, tfrt_dtype dtype, element *out_value) {
   /* A copy, since the delimiter after the field might read as part of a number. */
   char copy[1024], *end;
@@ -93,12 +71,12 @@ static bool parse_real(tfrt_bytes text, tfrt_dtype dtype, element *out_value) {
 static bool parse(tfrt_bytes text, tfrt_dtype dtype, int64_t offset, element *out_value) {
   out_value->string = text;
   if (dtype == TFRT_STRING) return true;
-  if (dtype == TFRT_INT64) return parse_integer(trim(text), &out_value->int64);
-  if (dtype != TFRT_INT32) return parse_real(trim(text), dtype, out_value);
-  int64_t wide;
-  if (!parse_integer(trim(text), &wide) || wide != (int32_t)wide) return false;
+  text = tfrt_strip(text);
+  if (tfrt_dtype_in(dtype, TFRT_FLOAT_TYPES)) return parse_real(text, dtype, out_value);
+  if (!tfrt_parse_integer(text, dtype, out_value)) return false;
   /* TensorFlow adds the offset to int32 fields, and to no others. */
-  out_value->int32 = (int32_t)((uint64_t)wide + (uint64_t)offset);
+  if (dtype == TFRT_INT32)
+    out_value->int32 = (int32_t)((uint64_t)out_value->int32 + (uint64_t)offset);
   return true;
 }
 

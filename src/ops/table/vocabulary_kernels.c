@@ -1,7 +1,8 @@
 /* Initialising a table from a vocabulary file, away from the workers. */
 #include "base/file.h"
 #include "ops/file_access.h"
-#include "ops/kernel_def.h"
+#include "ops/io/blocking_kernel.h"
+#include "ops/string/strings.h"
 #include "ops/table/vocabulary.h"
 #include "resources/table.h"
 
@@ -48,40 +49,23 @@ static tfrt_status fill(const loader *op, tfrt_arena *arena, tfrt_bytes name, tf
   return status;
 }
 
-static tfrt_status load(const loader *op, const tfrt_context *context) {
-  const tfrt_tensor *name = tfrt_input(context, 1);
+static tfrt_status load(const void *state, tfrt_context *context) {
+  const loader *op = state;
   tfrt_table *table;
+  tfrt_bytes name;
   TFRT_TRY(tfrt_handle_open(tfrt_input(context, 0), &tfrt_table_class, &table));
-  TFRT_REQUIRE(name->rank == 0, "the file name must be a scalar, but has shape %s",
-               TFRT_SHAPE_TEXT(name));
+  TFRT_TRY(tfrt_input_string(context, 1, "the file name", &name));
   tfrt_arena arena = tfrt_arena_make(op->environment->engine->memory);
   tfrt_table_hold hold;
   tfrt_status status = tfrt_table_open(table, &hold);
-  if (!status) status = fill(op, &arena, *(const tfrt_bytes *)name->data, table, hold.contents);
+  if (!status) status = fill(op, &arena, name, table, hold.contents);
   tfrt_table_close(hold);
   tfrt_arena_deinit(&arena);
   return tfrt_status_annotate(status, "%s", TFRT_RESOURCE_TEXT(table));
 }
 
-typedef struct {
-  tfrt_task task;
-  const loader *op;
-  tfrt_context *context;
-} loading;
-
-static void run_loading(tfrt_task *task) {
-  const loading *job = TFRT_CONTAINER_OF(task, loading, task);
-  tfrt_kernel_finish(job->context, load(job->op, job->context));
-}
-
 static void loader_start(const void *state, tfrt_context *context) {
-  loading *job = tfrt_scratch(context, 1, sizeof *job);
-  if (!job) {
-    tfrt_kernel_finish(context, tfrt_out_of_memory());
-    return;
-  }
-  *job = (loading){.task = {.run = run_loading}, .op = state, .context = context};
-  tfrt_executor_submit_blocking(tfrt_context_engine(context)->executor, &job->task);
+  tfrt_start_blocking(load, state, context);
 }
 
 #define LOADER .state_size = sizeof(loader), .prepare = loader_prepare, .start = loader_start
