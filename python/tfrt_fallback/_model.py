@@ -9,6 +9,7 @@ from . import _native
 from ._arrays import Array
 from ._errors import Code, Error
 from ._signature import Signature
+from ._workers import Workers
 
 _NO_WORKERS = -1
 
@@ -29,7 +30,7 @@ class Runtime:
             raise Error(Code.INVALID_ARGUMENT, f"memory_limit is {memory_limit}, not above 0")
         workers = _NO_WORKERS if threads == 0 else threads or 0
         self._handle = _native.create_runtime(workers, memory_limit or 0, fallback)
-        self._has_workers = threads != 0
+        self._workers = Workers(exist=threads != 0)
 
 
 @functools.cache
@@ -47,10 +48,10 @@ def _names(names: str | Iterable[str]) -> tuple[str, ...]:
 class Model:
     """A loaded program with its state. `load` makes one."""
 
-    def __init__(self, handle: object, has_workers: bool) -> None:
+    def __init__(self, handle: object, workers: Workers) -> None:
         self._handle = handle
-        self._has_workers = has_workers
-        signatures = [Signature(facts, has_workers) for facts in _native.signatures(handle)]
+        self._workers = workers
+        signatures = [Signature(facts, workers) for facts in _native.signatures(handle)]
         self.signatures: Mapping[str, Signature] = {each.name: each for each in signatures}
 
     def __repr__(self) -> str:
@@ -66,7 +67,7 @@ class Model:
 
     def signature(self, name: str | None = None) -> Signature:
         """By default "serving_default" or, if there is none, the only signature."""
-        return Signature(_native.find_signature(self._handle, name), self._has_workers)
+        return Signature(_native.find_signature(self._handle, name), self._workers)
 
     def compile(
         self,
@@ -76,10 +77,11 @@ class Model:
         targets: str | Iterable[str] = (),
     ) -> Signature:
         """Makes a signature from part of a graph. Tensors are named "node" or "node:1"."""
+        self._workers.require_alive()
         feeds, fetches = _names(feeds), _names(fetches)
         names = feeds + fetches + _names(targets)
         facts = _native.compile(self._handle, names, len(feeds), len(fetches))
-        return Signature(facts, self._has_workers)
+        return Signature(facts, self._workers)
 
 
 def load(
@@ -96,7 +98,8 @@ def load(
     `allow_any_file` lets ops read outside the model's folder: set it only for a model you trust.
     """
     runtime = runtime or _shared_runtime()
+    runtime._workers.require_alive()
     handle = _native.load(
         runtime._handle, os.fsencode(path), ",".join(_names(tags)), keep_whole_graph, allow_any_file
     )
-    return Model(handle, runtime._has_workers)
+    return Model(handle, runtime._workers)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from . import _native
 from ._arrays import Array, from_value, to_value
 from ._errors import Code, Error
+from ._workers import Workers
 
 if TYPE_CHECKING:
     from ._native import PortFacts, SignatureFacts, Value
@@ -64,9 +65,9 @@ class Signature:
     A port with no name goes by its position: "0", "1" and so on.
     """
 
-    def __init__(self, facts: SignatureFacts, has_workers: bool) -> None:
+    def __init__(self, facts: SignatureFacts, workers: Workers) -> None:
         self._handle, name, inputs, outputs = facts
-        self._has_workers = has_workers
+        self._workers = workers
         self._inputs = _ports(inputs)
         self._output_names = [name for name, _ in _ports(outputs)]
         self.name = name or ""
@@ -98,7 +99,7 @@ class Signature:
 
         The arrays in `inputs` must not change until this returns or raises.
         """
-        if not self._has_workers:
+        if not self._workers.exist:
             raise Error(Code.FAILED_PRECONDITION, "run_async needs a runtime with threads")
         ended = asyncio.Event()
         values = self._values(inputs)
@@ -116,6 +117,7 @@ class Signature:
         return Error(Code.INVALID_ARGUMENT, f"{fault}; the signature takes {takes}")
 
     def _values(self, inputs: Mapping[str, Any]) -> list[Value | None]:
+        self._workers.require_alive()
         for name in inputs:
             if name not in self.inputs:
                 raise self._refusal(f"there is no input {name!r}")

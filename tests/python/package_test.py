@@ -163,6 +163,18 @@ class Calls(Case):
             os._exit(int(model(x=[2])["y"][0] + fresh(x=[4])["y"][0]))
         self.assertEqual(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), 7)
 
+    def test_a_runtime_with_threads_says_that_they_did_not(self):
+        model = load(DATA / "batched")
+        child = os.fork()
+        if child == 0:
+            try:
+                model([[1, 2]])
+            except Error as error:
+                os._exit(error.code if "fork" in error.message else 1)
+            os._exit(0)
+        exit_code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        self.assertEqual(exit_code, Code.FAILED_PRECONDITION)
+
 
 class Awaiting(Case):
     async def asyncSetUp(self):
