@@ -20,17 +20,18 @@ static const char *after(const char *text, const char *prefix) {
   return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
-/* Reads at most `most` numbers with commas between them. */
-static tfrt_status read_numbers(const char *setting, int64_t *values, size_t most,
+/* Reads at most `most` numbers, none below `least`, with commas between them. */
+static tfrt_status read_numbers(const char *setting, int least, int64_t *values, size_t most,
                                 size_t *out_count) {
   const char *next = strchr(setting, '=');
   for (*out_count = 0; *next; ++*out_count) {
     char *end;
     long long value = strtoll(next + 1, &end, 10);
-    if (end == next + 1 || (*end && *end != ',') || value < 0 || value > INT32_MAX ||
+    if (end == next + 1 || (*end && *end != ',') || value < least || value > INT32_MAX ||
         *out_count == most) {
-      return INVALID("--batch-override %s: expected %s", setting,
-                     most > 1 ? "whole numbers with commas between them" : "a whole number");
+      return INVALID("--batch-override %s: expected %s from %d to %d%s", setting,
+                     most > 1 ? "whole numbers" : "a whole number", least, INT32_MAX,
+                     most > 1 ? ", with commas between them" : "");
     }
     values[*out_count] = value;
     next = end;
@@ -46,15 +47,16 @@ static tfrt_status parse(const char *setting, batch_overrides *overrides) {
     return NULL;
   }
   if (after(setting, "allowed_batch_sizes=")) {
-    return read_numbers(setting, overrides->sizes, MAX_ALLOWED_BATCH_SIZES,
+    return read_numbers(setting, 1, overrides->sizes, MAX_ALLOWED_BATCH_SIZES,
                         &fields->allowed_batch_size_count);
   }
   for (size_t i = 0, count; i < COUNT_OF(numbers); i++) {
     if (!after(setting, numbers[i].prefix)) continue;
     int64_t *field = (void *)((char *)fields + numbers[i].offset);
-    tfrt_status status = read_numbers(setting, field, 1, &count);
-    if (field == &fields->batch_timeout_micros && *field == 0) *field = TFRT_NO_WAIT;
-    return status;
+    /* The library takes 0 for "as the model has it". */
+    TRY(read_numbers(setting, field == &fields->batch_timeout_micros ? 0 : 1, field, 1, &count));
+    if (*field == 0) *field = TFRT_NO_WAIT;
+    return NULL;
   }
   return INVALID(
       "--batch-override %s: expected NAME=VALUE, where NAME is num_batch_threads, max_batch_size, "

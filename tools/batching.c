@@ -16,7 +16,7 @@ struct batching {
 };
 
 batching *batching_create(const settings *given) {
-  batching *self = checked(calloc(1, sizeof *self));
+  batching *self = allocate(1, sizeof *self);
   self->given = given;
   return self;
 }
@@ -37,6 +37,10 @@ tfrt_status batching_apply(batching *self, const tfrt_signature **signature) {
   }
   *signature = tfrt_batch_queue_signature(self->fronts[i].queue);
   return NULL;
+}
+
+const tfrt_batch_queue *batching_queue(const batching *self, size_t index) {
+  return index < self->count ? self->fronts[index].queue : NULL;
 }
 
 static double mean(uint64_t total, uint64_t count) {

@@ -156,7 +156,8 @@ static tfrt_status read_requests(workload *work, request_source *source) {
 int bench_command(const settings *given) {
   workload work = {0};
   request_source source;
-  tfrt_status status = request_source_init(&source, given);
+  tfrt_status status = observation_check_files(given);
+  if (!status) status = request_source_init(&source, given);
   if (status) return report(status, EXIT_CANNOT_RUN);
   int exit_status = EXIT_OK;
   status = host_init(&work.owner, given);

@@ -51,7 +51,7 @@ static const flag flags[] = {
     {"--fetch", "TENSOR", REQUESTS, LIST, FIELD(fetches),
      "A graph's tensor for that request to compute (repeatable)"},
     {"--signature", "NAME", REQUESTS | SHOW, TEXT, FIELD(signature),
-     "The one to draw, or for requests that name none (default: serving_default)"},
+     "The one to show, or for requests that name none (default: serving_default)"},
     {"--timeout", "SECONDS", REQUESTS, SECONDS, FIELD(timeout), "Fail a request that takes longer"},
     {"--batch-requests", NULL, REQUESTS, SWITCH, FIELD(batch_requests),
      "Join concurrent requests to a signature into batches"},
@@ -77,7 +77,7 @@ static const flag flags[] = {
     {"--split-input-file", NULL, OPT, SWITCH, FIELD(split_input_file),
      "Treat the parts between '// -----' lines apart"},
     {"--threads", "N", LOADING, INTEGER, FIELD(threads),
-     "Workers; 0 starts no thread (default: one for each CPU)", 0, 4096},
+     "Workers; 0 starts no thread (default: one for each CPU)", 0, 1024},
     {"--tags", "A,B", LOADING, TEXT, FIELD(tags), "The SavedModel's graph (default: serve)"},
     {"--fallback", "auto|off|PATH", LOADING, TEXT, FIELD(fallback),
      "libtensorflow, for ops with no native kernel (default: auto)"},
@@ -169,7 +169,8 @@ static tfrt_status parse_flag(const command *chosen, char ***words, settings *gi
     return word[size] ? INVALID("%s takes no value", f->name) : set_flag(f, "", given);
   }
   const char *value = word[size] ? word + size + 1 : *++*words;
-  if (!value) return INVALID("%s needs a value: %s", f->name, f->value_name);
+  bool is_next_flag = value && !word[size] && find_flag(chosen, value, strcspn(value, "="));
+  if (!value || is_next_flag) return INVALID("%s needs a value: %s", f->name, f->value_name);
   return set_flag(f, value, given);
 }
 

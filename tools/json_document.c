@@ -125,6 +125,12 @@ static const char *why_no_token(char first) {
   return first == '\'' ? "strings take double quotes" : "unexpected text";
 }
 
+static const char *why_refused(enum json_tokener_error error, const char *tokens, size_t offset) {
+  if (error == json_tokener_error_parse_utf8_string) return "a string is not UTF-8";
+  bool closes_after_comma = offset && tokens[offset - 1] == ',' && strchr("]}", tokens[offset]);
+  return closes_after_comma ? "a comma stands before the bracket" : json_tokener_error_desc(error);
+}
+
 /* json-c keeps the last of two equal keys, which shows as fewer keys than colons. */
 static size_t count_keys(json_object *value) {
   size_t count = 0;
@@ -154,16 +160,14 @@ static tfrt_status parse_outline(json_document *document, const outline *whole, 
     return INVALID("an object has the same key twice");
   }
   if (error == json_tokener_error_depth) {
-    return INVALID("lists are nested too deeply: a tensor has at most %d dimensions", MAX_RANK);
+    return INVALID("lists are nested too deeply for a tensor: past %d levels", MAX_DEPTH);
   }
   if (offset >= whole->text.size) return INVALID("not valid JSON: it ends too soon");
   outline part = {0};
   const char *at = outline_text(&part, text, end, offset);
   free(part.text.data);
   free(part.runs.data);
-  bool is_encoding = error == json_tokener_error_parse_utf8_string;
-  return syntax_error(text, at, end,
-                      is_encoding ? "a string is not UTF-8" : json_tokener_error_desc(error));
+  return syntax_error(text, at, end, why_refused(error, whole->text.data, offset));
 }
 
 tfrt_status json_document_parse(json_document *document, const char *text, size_t size) {

@@ -9,7 +9,8 @@
 
 #include "tool.h"
 
-enum { MAX_RANK = 254 };
+/* Room for a shape. It is above the library's own limit, which the API does not show. */
+enum { MAX_RANK = 64 };
 
 typedef struct {
   const char *text; /* From its first number on; numbers are parted by commas and white space. */

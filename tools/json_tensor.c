@@ -2,6 +2,7 @@
 #include "json_tensor.h"
 
 #include <inttypes.h>
+#include <json-c/linkhash.h>
 #include <string.h>
 
 #include "base64.h"
@@ -21,9 +22,11 @@ static json_object *base64_text(json_object *value) {
 }
 
 static bool is_typed(json_object *value) {
-  if (json_object_object_get(value, "fill")) return json_object_object_get(value, "shape");
-  return json_object_is_type(json_object_object_get(value, "dtype"), json_type_string) &&
-         json_object_object_get(value, "values");
+  bool has_shape = json_object_object_get(value, "shape");
+  if (json_object_object_get(value, "fill")) return has_shape;
+  return json_object_object_get(value, "values") &&
+         (has_shape ||
+          json_object_is_type(json_object_object_get(value, "dtype"), json_type_string));
 }
 
 bool json_is_tensor_object(json_object *value) { return base64_text(value) || is_typed(value); }
@@ -177,7 +180,22 @@ static tfrt_status read_shape(conversion *self, json_object *shape) {
   return NULL;
 }
 
+/* With "shape" misspelt, the values would pass for a vector. */
+static tfrt_status check_keys(json_object *typed) {
+  json_object_iter entry;
+  json_object_object_foreachC(typed, entry) {
+    const char *key = entry.key;
+    if (!strcmp(key, "dtype") || !strcmp(key, "shape") || !strcmp(key, "values") ||
+        !strcmp(key, "fill"))
+      continue;
+    return INVALID("a tensor has \"dtype\", \"shape\", and \"values\" or \"fill\", but no \"%s\"",
+                   key);
+  }
+  return NULL;
+}
+
 static tfrt_status read_typed(conversion *self, json_object *typed) {
+  TRY(check_keys(typed));
   json_object *name = json_object_object_get(typed, "dtype");
   if (name && !(self->tensor.dtype = tfrt_dtype_from_name(json_object_get_string(name)))) {
     return INVALID("unknown dtype '%s'; the names are TensorFlow's, such as float32, int64, string",
@@ -195,7 +213,8 @@ static tfrt_status read_typed(conversion *self, json_object *typed) {
   TRY(tensor_builder_count(&self->tensor, &count));
   const int64_t flat[] = {(int64_t)count, 2};
   if (!fill) {
-    return tfrt_status_annotate(add_lists(self, values, flat, 1 + is_complex(self)), "\"values\"");
+    return tfrt_status_annotate(add_lists(self, values, flat, 1 + is_complex(self)),
+                                "\"values\", which is flat");
   }
   TRY(tfrt_status_annotate(add_lists(self, fill, flat + 1, is_complex(self)), "\"fill\""));
   if ((double)count * (double)self->tensor.bytes.size > 0x1p32) {

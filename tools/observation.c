@@ -1,11 +1,13 @@
 #include "observation.h"
 
 #include <errno.h>
-#include <inttypes.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "histogram.h"
+#include "profile.h"
 
 static bool needs_trace(const settings *given) { return given->trace || given->profile; }
 
@@ -17,58 +19,47 @@ static tfrt_status cannot_write(const char *path) {
   return INVALID("cannot write '%s': %s", path, strerror(errno));
 }
 
+static tfrt_status check_file(const char *path) {
+  if (!path) return NULL;
+  struct stat file;
+  bool exists = stat(path, &file) == 0;
+  if (exists && S_ISDIR(file.st_mode)) return INVALID("cannot write '%s': it is a folder", path);
+  char *copy = checked(strdup(path));
+  tfrt_status status = access(exists ? path : dirname(copy), W_OK) ? cannot_write(path) : NULL;
+  free(copy);
+  return status;
+}
+
+tfrt_status observation_check_files(const settings *given) {
+  TRY(check_file(given->trace));
+  return check_file(given->metrics);
+}
+
+/* The queues of --batch-requests go by their signatures' names. */
+static tfrt_status write_metrics(const host *owner, FILE *file) {
+  size_t queue_count = 0;
+  while (batching_queue(owner->batching, queue_count)) queue_count++;
+  tfrt_metrics_source *sources = allocate(1 + queue_count, sizeof *sources);
+  sources[0] = (tfrt_metrics_source){sizeof *sources, owner->given->model, owner->model};
+  for (size_t i = 0; i < queue_count; i++) {
+    const tfrt_batch_queue *queue = batching_queue(owner->batching, i);
+    const char *name = tfrt_signature_name(tfrt_batch_queue_signature(queue));
+    sources[1 + i] = (tfrt_metrics_source){sizeof *sources, name, .queue = queue};
+  }
+  tfrt_status status =
+      tfrt_metrics_write(owner->runtime, sources, 1 + queue_count, write_to_file, file);
+  free(sources);
+  return status;
+}
+
 /* The trace or, if that is NULL, the metrics. */
 static tfrt_status save(const host *owner, const tfrt_trace *trace, const char *path) {
   FILE *file = fopen(path, "w");
   if (!file) return cannot_write(path);
-  tfrt_metrics_source source = {sizeof source, owner->given->model, owner->model};
-  tfrt_status status = trace ? tfrt_trace_write(trace, write_to_file, file)
-                             : tfrt_metrics_write(owner->runtime, &source, 1, write_to_file, file);
+  tfrt_status status =
+      trace ? tfrt_trace_write(trace, write_to_file, file) : write_metrics(owner, file);
   bool failed = ferror(file);
   return (fclose(file) || failed) && !status ? cannot_write(path) : status;
-}
-
-typedef struct {
-  const char *op;
-  int64_t calls, ns;
-} op_time;
-
-static int by_name(const void *a, const void *b) {
-  return strcmp(((const op_time *)a)->op, ((const op_time *)b)->op);
-}
-
-static int by_time(const void *a, const void *b) {
-  int64_t left = ((const op_time *)a)->ns, right = ((const op_time *)b)->ns;
-  return (left < right) - (left > right);
-}
-
-static void print_profile(const tfrt_trace *trace, FILE *out) {
-  op_time *times = allocate(tfrt_trace_event_count(trace) + 1, sizeof *times);
-  size_t count = 0, kinds = 0;
-  int64_t total_ns = 0;
-  const tfrt_event *event;
-  for (size_t i = 0; (event = tfrt_trace_event(trace, i)); i++) {
-    if (event->kind != TFRT_EVENT_KERNEL) continue;
-    times[count++] = (op_time){event->name, 1, event->duration_ns};
-    total_ns += event->duration_ns;
-  }
-  qsort(times, count, sizeof *times, by_name);
-  for (size_t i = 0; i < count; i++) {
-    if (kinds && by_name(&times[kinds - 1], &times[i]) == 0) {
-      times[kinds - 1].calls++;
-      times[kinds - 1].ns += times[i].ns;
-    } else {
-      times[kinds++] = times[i];
-    }
-  }
-  qsort(times, kinds, sizeof *times, by_time);
-  fprintf(out, "\n%-32s %7s %10s %10s\n", "Op", "Share", "Calls", "Each");
-  for (size_t i = 0; i < kinds; i++) {
-    fprintf(out, "%-32s %6.1f%% %10" PRId64 " %10s\n", times[i].op,
-            100.0 * (double)times[i].ns / (double)(total_ns ? total_ns : 1), times[i].calls,
-            format_duration((double)times[i].ns / (double)times[i].calls).text);
-  }
-  free(times);
 }
 
 tfrt_status observation_finish(const host *owner) {

@@ -3,6 +3,9 @@
 
 #include "host.h"
 
+/* Fails if a file could not be written, so that no long run is made in vain. Changes none. */
+tfrt_status observation_check_files(const settings *given);
+
 /* Starts a trace, if one is needed. */
 tfrt_status observation_start(const host *owner);
 

@@ -11,7 +11,8 @@ tfrt_status request_bind(request *self, const host *owner, const char *name, tex
                           fetches.count, targets.items, targets.count};
     TRY(tfrt_model_compile(owner->model, &part, &self->signature));
   } else if (tfrt_model_signature_count(owner->model) == 0) {
-    return INVALID("the model has no signatures, so name the tensors to compute with \"fetch\"");
+    return INVALID(
+        "the model has no signatures, so name the tensors to compute with \"fetch\" or --fetch");
   } else {
     if (!name || !*name) name = owner->given->signature;
     TRY(tfrt_model_find_signature(owner->model, name, &self->signature));

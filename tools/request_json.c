@@ -172,12 +172,34 @@ static tfrt_status bind(reading *self) {
   return status;
 }
 
+/* Other keys are ignored, as in TensorFlow Serving. But with one of these two misspelt, the default
+ * signature would answer in place of what was meant. */
+static tfrt_status check_spelling(json_object *root) {
+  static const struct {
+    const char *stem, *key;
+  } choosers[] = {{"signature", "signature_name"}, {"fetch", "fetch"}};
+  json_object_iter entry;
+  json_object_object_foreachC(root, entry) {
+    for (size_t i = 0; i < COUNT_OF(choosers); i++) {
+      if (strncasecmp(entry.key, choosers[i].stem, strlen(choosers[i].stem)) == 0 &&
+          !json_object_object_get_ex(root, choosers[i].key, NULL)) {
+        return INVALID("a request has no \"%s\"; write \"%s\"", entry.key, choosers[i].key);
+      }
+    }
+  }
+  return NULL;
+}
+
 static tfrt_status read_request(reading *self) {
   json_object *root = self->document.root;
   if (!json_object_is_type(root, json_type_object)) {
-    return INVALID("a request is an object, such as {\"inputs\": ...}, but this is %s",
-                   json_document_describe(&self->document, root));
+    bool holds_requests = json_object_is_type(root, json_type_array) &&
+                          json_object_is_type(json_object_array_get_idx(root, 0), json_type_object);
+    return INVALID("a request is an object, such as {\"inputs\": ...}, but this is %s%s",
+                   json_document_describe(&self->document, root),
+                   holds_requests ? "; write one request a line, with no list around them" : "");
   }
+  TRY(check_spelling(root));
   int form_count = json_object_object_get_ex(root, "inputs", &self->inputs) +
                    json_object_object_get_ex(root, "instances", &self->instances) +
                    json_object_object_get_ex(root, "args", &self->args);

@@ -1,9 +1,14 @@
 /* Chooses between a file of requests and the flags. */
 #include "request_source.h"
 
+#include <unistd.h>
+
 tfrt_status request_source_init(request_source *source, const settings *given) {
   *source = (request_source){.is_file = !given->inputs.count && !given->fetches.count};
   if (source->is_file) {
+    if (!given->requests && isatty(STDIN_FILENO)) {
+      fputs("tfrt-fallback: type requests, one a line, and then Ctrl-D; or see --help\n", stderr);
+    }
     return request_reader_init(&source->reader, given->requests ? given->requests : "-");
   }
   return given->requests ? INVALID("--requests cannot be combined with --input or --fetch") : NULL;

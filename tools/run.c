@@ -107,7 +107,8 @@ static tfrt_status answer_all(runner *self) {
 
 int run_command(const settings *given) {
   runner self = {.end = &self.oldest};
-  tfrt_status status = request_source_init(&self.source, given);
+  tfrt_status status = observation_check_files(given);
+  if (!status) status = request_source_init(&self.source, given);
   if (status) return report(status, EXIT_CANNOT_RUN);
   status = host_init(&self.owner, given);
   if (!status) {

@@ -73,8 +73,8 @@ static size_t list_names(const tfrt_model *model,
   return count;
 }
 
-/* A graph declares no signature, so this shows the part from its placeholders to its last nodes. */
-/* From the placeholders to the last nodes. Its names are in the two buffers. */
+/* A graph declares no signature, so the part from its placeholders to its last nodes stands for
+ * one. Its names are in the two buffers. */
 static tfrt_subgraph whole_graph(const tfrt_model *model, buffer *feeds, buffer *fetches) {
   tfrt_subgraph whole = {sizeof whole};
   whole.feed_count = list_names(model, tfrt_model_placeholder, feeds);
@@ -176,27 +176,29 @@ static void print_resources(const tfrt_resource_list *list) {
   }
 }
 
+static tfrt_status describe(const host *owner) {
+  const tfrt_signature *chosen = NULL;
+  if (owner->given->signature) {
+    TRY(tfrt_model_find_signature(owner->model, owner->given->signature, &chosen));
+  }
+  tfrt_resource_list *resources; /* As loaded, before the sample requests change them. */
+  TRY(tfrt_resource_list_create(tfrt_model_resources(owner->model), &resources));
+  const tfrt_signature *signature;
+  for (size_t i = 0; (signature = tfrt_model_signature(owner->model, i)); i++) {
+    if (!chosen || signature == chosen) print_signature(owner, signature);
+  }
+  if (!tfrt_model_signature_count(owner->model)) print_graph(owner);
+  print_ops(owner->model);
+  print_resources(resources);
+  tfrt_resource_list_release(resources);
+  return NULL;
+}
+
 int show_command(const settings *given) {
   host owner;
   tfrt_status status = host_init(&owner, given);
   if (status) return report(status, EXIT_CANNOT_RUN);
-  if (given->dot) {
-    status = draw(&owner);
-    host_deinit(&owner);
-    return status ? report(status, EXIT_CANNOT_RUN) : EXIT_OK;
-  }
-  tfrt_resource_list *resources; /* As loaded, before the sample requests change them. */
-  status = tfrt_resource_list_create(tfrt_model_resources(owner.model), &resources);
-  if (status) {
-    host_deinit(&owner);
-    return report(status, EXIT_CANNOT_RUN);
-  }
-  size_t count = tfrt_model_signature_count(owner.model);
-  for (size_t i = 0; i < count; i++) print_signature(&owner, tfrt_model_signature(owner.model, i));
-  if (count == 0) print_graph(&owner);
-  print_ops(owner.model);
-  print_resources(resources);
-  tfrt_resource_list_release(resources);
+  status = given->dot ? draw(&owner) : describe(&owner);
   host_deinit(&owner);
-  return EXIT_OK;
+  return status ? report(status, EXIT_CANNOT_RUN) : EXIT_OK;
 }

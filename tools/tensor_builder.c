@@ -9,7 +9,8 @@ void tensor_builder_deinit(tensor_builder *builder) {
 }
 
 tfrt_status tensor_builder_add_dim(tensor_builder *builder, int64_t size) {
-  if (builder->rank == MAX_RANK) return INVALID("a tensor has at most %d dimensions", MAX_RANK);
+  if (builder->rank == MAX_RANK)
+    return INVALID("a tensor cannot have over %d dimensions", MAX_RANK);
   builder->dims[builder->rank++] = size;
   return NULL;
 }

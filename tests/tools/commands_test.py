@@ -2,6 +2,7 @@
 
 import json
 import re
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -33,6 +34,13 @@ class CommandLine(unittest.TestCase):
             (["run", MODEL, "extra"], "unexpected argument 'extra'"),
             (["run", MODEL, "--clients", "2"], "no flag '--clients'"),
             (["run", MODEL, "--threads"], "needs a value"),
+            (["run", MODEL, "--signature", "--typed"], "--signature needs a value"),
+            (["run", MODEL, "--batch-override", "max_batch_size=0"], "from 1 to"),
+            (["run", MODEL, "--input", "a=rows.csv"], "path of a .npy file"),
+            (["run", MODEL, "--signature=parse", "--input", "text=[CLS] a"], "double quotes"),
+            (["run", MODEL, "--input=a=1", "--input=b=1", "--trace", "absent/t"], "absent/t"),
+            (["bench", MODEL, "--input=a=1", "--input=b=1", "--metrics", "."], "is a folder"),
+            (["show", MODEL, "--signature", "absent"], "no signature 'absent'"),
             (["run", MODEL, "--threads", "-1"], "from 0 to"),
             (["run", MODEL, "--timeout", "1,5"], "seconds"),
             (["run", MODEL, "--requests", "absent.jsonl"], "absent.jsonl"),
@@ -76,6 +84,14 @@ class Show(unittest.TestCase):
         self.assertRegex(out, r"input +a +float32 +\[\?, 2\]")
         self.assertRegex(out, r"StringToNumber +1 +native")
 
+    def test_one_signature_can_be_chosen(self):
+        out = call("show", MODEL, "--signature=parse")[1]
+        self.assertEqual(re.findall(r"Signature (\w+)", out), ["parse"])
+
+    def test_a_drawing_has_the_functions_that_are_called(self):
+        out = call("show", "functions.mlir", "--dot", "--signature=count_down")[1]
+        self.assertRegex(out, r"f1_\d+ -> f2_start \[style=dotted\]")
+
     def test_every_sample_runs(self):
         for model, count in (
             (MODEL, 3),
@@ -86,6 +102,30 @@ class Show(unittest.TestCase):
             samples = re.findall(r"sample +(.*)", call("show", model)[1])
             got = answers(model, "\n".join(samples))
             self.assertEqual([answer.get("error") for answer in got], [None] * count)
+
+
+class Observing(unittest.TestCase):
+    def saved(self, flag, *flags, count=1):
+        with tempfile.NamedTemporaryFile() as file:
+            answers(MODEL, f"{REQUEST}\n" * count, flag, file.name, *flags)
+            return file.read().decode()
+
+    def test_a_long_trace_is_json_with_every_kernel(self):
+        events = json.loads(self.saved("--trace", "--no-fusion", count=500))["traceEvents"]
+        self.assertEqual(sum(event["name"] == "AddV2" for event in events), 500)
+
+    def test_metrics_count_the_model_and_the_queue_before_it(self):
+        text = self.saved("--metrics", "--batch-requests", count=3)
+        self.assertIn(f'tfrt_requests_total{{model="{MODEL}"}} 3\n', text)
+        self.assertRegex(text, r'tfrt_batch_requests_total\{model="serving_default",.*\} 3\n')
+
+    def test_a_profile_shares_the_time_among_ops(self):
+        flags = ["--seconds=0.01", "--json", "--profile", "--no-fusion"]
+        shares = dict(
+            re.findall(r"(\w+) +([\d.]+)%", call("bench", MODEL, *flags, given=REQUEST)[2])
+        )
+        self.assertEqual(set(shares), {"AddV2", "Mul"})
+        self.assertAlmostEqual(sum(map(float, shares.values())), 100, delta=0.2)
 
 
 class Ops(unittest.TestCase):

@@ -32,6 +32,17 @@ class Forms(unittest.TestCase):
         _, out, _ = call("run", MODEL, "--signature", "parse", "--input", "text=2.5")
         self.assertEqual(json.loads(out), {"outputs": {"number": [2.5]}})
 
+    def test_the_last_value_for_an_input_wins(self):
+        flags = ["--input=int32=1", "--input=int32=2", "--fetch=int32"]
+        self.assertEqual(answers("echo.pbtxt", "", *flags), [{"outputs": {"int32": 2}}])
+
+    def test_a_tensor_cannot_be_fed_under_two_names(self):
+        (got,) = answers("echo.pbtxt", [{"inputs": {"int32": 1, "int32:0": 2}, "fetch": "int32"}])
+        self.assertIn("fed more than once", got["error"])
+
+    def test_other_keys_are_ignored(self):
+        self.assertEqual(answers(MODEL, [REQUEST | {"id": 7, "target": 1}]), [ANSWER])
+
     def test_a_bad_request_is_explained_and_the_run_goes_on(self):
         for line, message in (
             ('{"signature_name": "nope", "inputs": {}}', "serving_default"),
@@ -45,7 +56,11 @@ class Forms(unittest.TestCase):
             ('{"instances": [{"a": 1, "b": 1}, {"a": 1}]}', "instance 1 lacks 'b'"),
             ('{"inputs": {"a": "x", "b": 1}}', "input 'a': expected a number"),
             ('{"inputs": {"a": [1, 2 3], "b": 1}}', "column 24"),
-            ('{"inputs": {"a": [1, 2,], "b": 1}}', "column 24"),
+            ('{"inputs": {"a": [1, 2,], "b": 1}}', "comma stands before the bracket at column 24"),
+            ('{"inputs": {"a": 1, "b": 1},}', "comma stands before the bracket"),
+            ('{"signature": "negate", "inputs": [1]}', 'write "signature_name"'),
+            ('{"fetches": ["y"], "inputs": {"a": 1, "b": 1}}', 'write "fetch"'),
+            (f"[{LINE}, {LINE}]", "no list around them"),
             ("{'inputs': {}}", "double quotes"),
             ('{"inputs": {"a', "no closing quote"),
             ('{"inputs": {"a": [[1, 2],', "ends too soon"),

@@ -71,6 +71,7 @@ class Json(unittest.TestCase):
     def test_shapes(self):
         self.assertEqual(echo("int32", "[[], []]", "--typed")["shape"], [2, 0])
         self.assertEqual(echo("int32", '{"shape": [2, 1], "fill": 7}'), [[7], [7]])
+        self.assertEqual(echo("int32", '{"shape": [2, 1], "values": [7, 8]}'), [[7], [8]])
         self.assertEqual(echo("string", '{"shape": [2], "fill": "ab"}'), ["ab", "ab"])
         self.assertEqual(echo("int32", '{"shape": [9000000000, 0], "fill": 0}')["values"], [])
         for text, message in (
@@ -79,6 +80,8 @@ class Json(unittest.TestCase):
             ("[1, null]", "but found null"),
             ('{"dtype": "int32", "shape": [3], "values": [1]}', "expected a list of 3"),
             ('{"dtype": "int", "shape": [], "values": [1]}', "unknown dtype 'int'"),
+            ('{"dtype": "int32", "dims": [1, 1], "values": [1]}', 'but no "dims"'),
+            ('{"shape": [1, 1], "values": [[1]]}', "which is flat"),
             ('{"shape": [-1], "fill": 0}', "must hold sizes"),
             ('{"shape": [100000, 100000], "fill": 0}', "over 4 GiB"),
             ("[" * 100000 + "]" * 100000, "nested too deeply"),
