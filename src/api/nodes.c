@@ -111,7 +111,7 @@ tfrt_status tfrt_model_node_outputs(tfrt_model *model, size_t node,
 /* The ends of a GraphDef */
 
 static tfrt_status note_if_end(tfrt_model *model, tfrt_graph_node node) {
-  if (strcmp(node.op, "Placeholder") == 0 || strcmp(node.op, "PlaceholderV2") == 0) {
+  if (tfrt_is_placeholder(node.op)) {
     return TFRT_PUSH(&model->arena, &model->placeholders, node.name);
   }
   bool is_result =

@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "compiler/emit/emit.h"
 #include "compiler/pipeline.h"
+#include "import/graph/graph.h"
 #include "import/mlir/parser.h"
 #include "import/mlir/printer.h"
 #include "ir/op_def.h"
@@ -30,7 +31,7 @@ static tfrt_status cut_whole_graph(tfrt_model *model) {
     tfrt_graph_node node = tfrt_graph_node_at(graph, i);
     const tfrt_op_def *def;
     TFRT_TRY(tfrt_op_def_find(module, node.op, &def));
-    bool is_fed = strcmp(node.op, "Placeholder") == 0;
+    bool is_fed = tfrt_is_placeholder(node.op);
     if (!is_fed && (node.is_consumed || (def && !def->output_count))) continue;
     const char *name = tfrt_arena_format(&module->arena, "%s:0", node.name);
     if (!name) return tfrt_out_of_memory();

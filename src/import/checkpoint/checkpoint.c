@@ -1,4 +1,5 @@
 /* Opens a checkpoint's index, and reads whole tensors from its data files. */
+#include "base/byte_order.h"
 #include "base/file.h"
 #include "import/checkpoint/bundle.h"
 #include "import/checkpoint/crc32c.h"
@@ -99,16 +100,6 @@ static tfrt_status check_crc(const tfrt_file *file, uint32_t crc, uint32_t store
   return tfrt_damaged("'%s' is damaged: a checksum does not match", file->path);
 }
 
-static void reverse_each(char *data, size_t total, size_t size) {
-  for (char *number = data; number < data + total; number += size) {
-    for (size_t i = 0; i < size / 2; i++) {
-      char low = number[i];
-      number[i] = number[size - 1 - i];
-      number[size - 1 - i] = low;
-    }
-  }
-}
-
 /* In chunks, so that the checksum finds each in the cache. */
 static tfrt_status read_numbers(const tfrt_bundle_read *read, const tfrt_file *file,
                                 const Tfrt__BundleEntryProto *entry, tfrt_tensor *tensor) {
@@ -123,7 +114,7 @@ static tfrt_status read_numbers(const tfrt_bundle_read *read, const tfrt_file *f
   TFRT_TRY(check_crc(file, crc, entry->crc32c));
   if (total && read->checkpoint->is_big_endian) {
     size_t parts = tfrt_dtype_in(read->dtype, TFRT_COMPLEX_TYPES) ? 2 : 1;
-    reverse_each(data, total, tfrt_element_size(read->dtype) / parts);
+    tfrt_swap_bytes(data, total, tfrt_element_size(read->dtype) / parts);
   }
   for (size_t i = 0; read->dtype == TFRT_BOOL && i < total; i++) data[i] = (char)(data[i] != 0);
   return NULL;
@@ -144,7 +135,7 @@ static tfrt_status read_strings(tfrt_bundle_read *read, const tfrt_file *file,
     is_sound = tfrt_take_varint(&rest, &length);
     strings[i].size = length;
     size_t width = length > UINT32_MAX ? 8 : 4;
-    if (read->checkpoint->is_big_endian) reverse_each((char *)&length, width, width);
+    if (read->checkpoint->is_big_endian) tfrt_swap_bytes((char *)&length, width, width);
     crc = tfrt_crc32c(crc, &length, width);
   }
   crc = tfrt_crc32c(crc, rest.data, rest.size);

@@ -48,8 +48,7 @@ static tfrt_status annotate(const tfrt_source_node *source, tfrt_status status) 
 }
 
 static bool is_placeholder(const body_node *node) {
-  const char *op = node->source->proto->op;
-  return strcmp(op, "Placeholder") == 0 || strcmp(op, "PlaceholderV2") == 0;
+  return tfrt_is_placeholder(node->source->proto->op);
 }
 
 static bool has_default(const body_node *node) {

@@ -37,6 +37,10 @@ void tfrt_graph_destroy(tfrt_graph *graph);
 /* `proto` is in the graph's arena, or NULL for an empty graph. */
 tfrt_status tfrt_graph_index(tfrt_graph *graph, const Tfrt__GraphDef *proto);
 
+static inline bool tfrt_is_placeholder(const char *op) {
+  return strcmp(op, "Placeholder") == 0 || strcmp(op, "PlaceholderV2") == 0;
+}
+
 /* Splits "node", "node:1" or "^node" into the node's name and the output's number. */
 tfrt_bytes tfrt_split_tensor_name(const char *name, size_t *out_output);
 

@@ -1,4 +1,5 @@
 /* Reading the bytes of each string as a row of numbers. */
+#include "base/byte_order.h"
 #include "ops/string/strings.h"
 
 typedef struct {
@@ -10,16 +11,6 @@ static tfrt_status decode_raw_prepare(tfrt_node *node, void *state) {
   *(decode_raw *)state =
       (decode_raw){tfrt_node_output_dtype(node, 0), tfrt_node_bool(node, "little_endian")};
   return NULL;
-}
-
-static void reverse_each(char *bytes, size_t total, size_t size) {
-  for (char *number = bytes; number < bytes + total; number += size) {
-    for (size_t i = 0; i < size / 2; i++) {
-      char byte = number[i];
-      number[i] = number[size - 1 - i];
-      number[size - 1 - i] = byte;
-    }
-  }
 }
 
 /* Each string is cut, or filled with zeros, to `row_size` bytes. */
@@ -42,7 +33,7 @@ static tfrt_status output_rows(const decode_raw *op, tfrt_context *context, size
   size_t total = tfrt_tensor_size(output);
   for (size_t i = 0; op->dtype == TFRT_BOOL && i < total; i++) bytes[i] = bytes[i] != 0;
   if (!op->is_little_endian) {
-    reverse_each(bytes, total, element_size >> tfrt_dtype_in(op->dtype, TFRT_COMPLEX_TYPES));
+    tfrt_swap_bytes(bytes, total, element_size >> tfrt_dtype_in(op->dtype, TFRT_COMPLEX_TYPES));
   }
   return NULL;
 }
