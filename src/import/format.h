@@ -1,7 +1,17 @@
-/* Telling what a path holds. What cannot be loaded is named, with what to do instead. */
+/* Telling what a file holds. What cannot be loaded is named, with what to do instead. */
 #pragma once
 
 #include "import/import.h"
+
+#define TFRT_BARE_CHECKPOINT                                                                      \
+  "a checkpoint, which holds weights but no graph to serve; restore it in TensorFlow and export " \
+  "a SavedModel"
+
+/* `text` may be NULL. */
+static inline bool tfrt_ends_with(const char *text, const char *suffix) {
+  size_t size = text ? strlen(text) : 0, suffix_size = strlen(suffix);
+  return size >= suffix_size && strcmp(text + size - suffix_size, suffix) == 0;
+}
 
 typedef struct {
   tfrt_format format;
@@ -14,6 +24,3 @@ tfrt_status tfrt_detect_format(const char *path, tfrt_bytes bytes, tfrt_detected
 
 /* Fails if these bytes only point to a file that Git LFS has not fetched. */
 tfrt_status tfrt_refuse_lfs_pointer(tfrt_bytes bytes);
-
-/* The file to read for `path`: itself, or a SavedModel's in that folder or its highest version. */
-tfrt_status tfrt_find_model_file(tfrt_arena *arena, const char *path, const char **out_file);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "import/find_file.h"
 #include "import/format.h"
 #include "import/mlir/parser.h"
 #include "import/saved_model/saved_model.h"

@@ -7,17 +7,13 @@
 
 /* Takes `size` bytes, and the checksum after them. */
 static tfrt_status take_checked(tfrt_bytes *records, uint64_t size, tfrt_bytes *out_bytes) {
-  uint32_t checksum;
-  if (records->size < sizeof checksum || size > records->size - sizeof checksum) {
-    return tfrt_status_create(TFRT_DATA_LOSS, "it is cut off");
+  tfrt_bytes stored;
+  if (!tfrt_take_bytes(records, size, out_bytes) || !tfrt_take_bytes(records, 4, &stored)) {
+    return tfrt_damaged("it is cut off");
   }
-  *out_bytes = (tfrt_bytes){records->data, size};
-  memcpy(&checksum, records->data + size, sizeof checksum);
-  *records =
-      (tfrt_bytes){records->data + size + sizeof checksum, records->size - size - sizeof checksum};
-  if (checksum == tfrt_crc32c_mask(tfrt_crc32c(0, out_bytes->data, size))) return NULL;
-  return tfrt_status_create(TFRT_DATA_LOSS,
-                            "its checksum is wrong; the file must be an uncompressed TFRecord");
+  uint32_t checksum = tfrt_crc32c_mask(tfrt_crc32c(0, out_bytes->data, size));
+  if (memcmp(stored.data, &checksum, sizeof checksum) == 0) return NULL;
+  return tfrt_damaged("its checksum is wrong; the file must be an uncompressed TFRecord");
 }
 
 static tfrt_status begin_request(tfrt_arena *arena, const Tfrt__ModelSpec *spec, size_t count,

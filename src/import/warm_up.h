@@ -7,8 +7,7 @@
 #define TFRT_WARM_UP_FILE "assets.extra/tf_serving_warmup_requests"
 
 typedef struct {
-  const char
-      *signature; /* "" for the default one; NULL for a kind of request that we do not read. */
+  const char *signature; /* "" for the default one; NULL for a kind of request that we skip. */
   size_t input_count;
   const char **names;
   tfrt_tensor **inputs;

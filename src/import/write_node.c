@@ -27,10 +27,10 @@ static void write_shape(int rank, const int64_t *dims, tfrt_text *out) {
   tfrt_text_add(out, " }");
 }
 
-static void write_tensor(const tfrt_tensor *tensor, tfrt_text *out) {
-  tfrt_text_format(out, "{ dtype: %s tensor_shape ", dtype_name(tensor->dtype));
+void tfrt_write_tensor_text(const tfrt_tensor *tensor, tfrt_text *out) {
+  tfrt_text_format(out, "dtype: %s tensor_shape ", dtype_name(tensor->dtype));
   write_shape(tensor->rank, tensor->dims, out);
-  if (tensor->dtype != TFRT_STRING) {
+  if (tfrt_dtype_in(tensor->dtype, TFRT_PLAIN_TYPES)) {
     tfrt_text_add(out, " tensor_content: ");
     write_string((tfrt_bytes){tensor->data, tfrt_tensor_size(tensor)}, out);
   }
@@ -38,7 +38,6 @@ static void write_tensor(const tfrt_tensor *tensor, tfrt_text *out) {
     tfrt_text_add(out, " string_val: ");
     write_string(((const tfrt_bytes *)tensor->data)[i], out);
   }
-  tfrt_text_add(out, " }");
 }
 
 static tfrt_status write_field(const tfrt_attr *attr, tfrt_text *out) {
@@ -56,8 +55,9 @@ static tfrt_status write_field(const tfrt_attr *attr, tfrt_text *out) {
       write_shape(attr->type.rank, attr->type.dims, out);
       break;
     case TFRT_ATTR_TENSOR:
-      tfrt_text_add(out, " tensor ");
-      write_tensor(attr->tensor.value, out);
+      tfrt_text_add(out, " tensor { ");
+      tfrt_write_tensor_text(attr->tensor.value, out);
+      tfrt_text_add(out, " }");
       break;
     case TFRT_ATTR_SYMBOL:
       tfrt_text_add(out, " func { name: ");
@@ -118,7 +118,7 @@ void tfrt_write_tensor_binary(const tfrt_tensor *tensor, tfrt_text *out) {
   Tfrt__TensorProto proto = TFRT__TENSOR_PROTO__INIT;
   proto.dtype = (Tfrt__DataType)tensor->dtype;
   proto.tensor_shape = &shape;
-  if (tensor->dtype != TFRT_STRING)
+  if (tfrt_dtype_in(tensor->dtype, TFRT_PLAIN_TYPES))
     proto.tensor_content = (ProtobufCBinaryData){tfrt_tensor_size(tensor), tensor->data};
   protobuf_c_message_pack_to_buffer(&proto.base, &sink.buffer);
   /* Messages that follow each other merge, so the strings need no array of their own. */

@@ -120,8 +120,7 @@ static tfrt_status read_numbers(const tfrt_bundle_read *read, const tfrt_file *f
   return NULL;
 }
 
-/* The lengths, a checksum of those, and the bytes. Checksums take a length as a fixed-width number.
- */
+/* The lengths, a checksum of those, and the bytes. In a checksum a length has a fixed width. */
 static tfrt_status read_strings(tfrt_bundle_read *read, const tfrt_file *file,
                                 const Tfrt__BundleEntryProto *entry, tfrt_tensor *tensor) {
   char *stored;

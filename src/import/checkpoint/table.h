@@ -10,16 +10,6 @@ tfrt_status tfrt_table_read(tfrt_arena *arena, tfrt_bytes file, tfrt_map *entrie
 /* Decodes Snappy's raw format. Fails with DATA_LOSS. */
 tfrt_status tfrt_snappy_decode(tfrt_arena *arena, tfrt_bytes packed, tfrt_bytes *out_plain);
 
-#define tfrt_damaged(...) tfrt_status_create(TFRT_DATA_LOSS, __VA_ARGS__)
-
-/* Takes `size` bytes off the front of `bytes`. False if they are too few. */
-static inline bool tfrt_take_bytes(tfrt_bytes *bytes, uint64_t size, tfrt_bytes *out_taken) {
-  if (size > bytes->size) return false;
-  *out_taken = (tfrt_bytes){bytes->data, size};
-  *bytes = (tfrt_bytes){bytes->data + size, bytes->size - size};
-  return true;
-}
-
 /* A little-endian number of up to four bytes. */
 static inline uint32_t tfrt_little_endian(const char *data, size_t size) {
   uint32_t value = 0;

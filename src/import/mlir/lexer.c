@@ -349,6 +349,16 @@ int64_t tfrt_lex_digits(tfrt_reader *reader) {
   return 0;
 }
 
+tfrt_bytes tfrt_lex_hex_string(tfrt_reader *reader) {
+  const char *at = tfrt_lex_here(reader);
+  tfrt_bytes raw = tfrt_lex_raw_string(reader);
+  if (raw.size % 2 == 0 && tfrt_bytes_starts_with(raw, "0x")) {
+    return (tfrt_bytes){raw.data + 2, raw.size - 2};
+  }
+  tfrt_lex_fail(reader, at, "expected \"0x\" and an even number of hex digits");
+  return (tfrt_bytes){at, 0};
+}
+
 void tfrt_lex_hex(tfrt_reader *reader, const char *digits, size_t size, uint8_t *out_bytes) {
   for (size_t i = 0; i < size; i++) {
     int high = hex_value(digits[2 * i]);

@@ -255,8 +255,7 @@ static void write_generic(tfrt_writer *writer, const tfrt_op *op) {
 
 /* tf_executor */
 
-/* Whether the op's one region ends in `terminator`, whose data are its results but the `last` few.
- */
+/* Whether the op's one region ends in `terminator`, which gives all but its `last` results. */
 static bool yields_results(const tfrt_op *op, const char *terminator, size_t last) {
   if (op->region_count != 1 || op->regions->argument_count ||
       !tfrt_op_is(op->regions->last, terminator))

@@ -1,4 +1,4 @@
-/* Reads tensor constants, and the blobs of the metadata section that they may name. */
+/* Reads tensor constants. */
 #include "import/mlir/printer.h"
 #include "import/mlir/reader.h"
 #include "import/mlir/writer.h"
@@ -9,11 +9,6 @@ enum {
   LARGEST_EAGER_SPLAT = 1024, /* Elements. */
   BLOB_HEADER = 4,            /* Bytes of alignment before a blob's data. */
 };
-
-typedef struct {
-  tfrt_bytes digits;
-  tfrt_tensor *bytes; /* Decoded at its first use. */
-} blob;
 
 /* A constant whose type, which follows its elements, has been read. */
 typedef struct {
@@ -136,17 +131,6 @@ static tfrt_attr splat_attr(tfrt_reader *reader, const constant *source,
   return tensor_attr(reader, source, tensor);
 }
 
-/* The digits of a string "0x...". */
-static tfrt_bytes read_hex_string(tfrt_reader *reader) {
-  const char *at = tfrt_lex_here(reader);
-  tfrt_bytes raw = tfrt_lex_raw_string(reader);
-  if (raw.size >= 2 && raw.size % 2 == 0 && memcmp(raw.data, "0x", 2) == 0) {
-    return (tfrt_bytes){raw.data + 2, raw.size - 2};
-  }
-  tfrt_lex_fail(reader, at, "expected \"0x\" and an even number of hex digits");
-  return (tfrt_bytes){at, 0};
-}
-
 static void unpack_bools(tfrt_reader *reader, const char *digits, tfrt_tensor *tensor) {
   uint8_t bits = 0;
   for (int64_t i = 0; i < tensor->count; i++) {
@@ -156,7 +140,7 @@ static void unpack_bools(tfrt_reader *reader, const char *digits, tfrt_tensor *t
 }
 
 static tfrt_attr read_raw_bytes(tfrt_reader *reader, const constant *source) {
-  tfrt_bytes digits = read_hex_string(reader);
+  tfrt_bytes digits = tfrt_lex_hex_string(reader);
   tfrt_lex_expect(reader, ">");
   tfrt_dtype dtype = source->type.dtype;
   size_t size = digits.size / 2;
@@ -258,7 +242,7 @@ static tfrt_attr read_tensor_proto(tfrt_reader *reader, const constant *source) 
   static const char prefix[] = "tftensor$";
   tfrt_lex_expect(reader, "tensor_proto");
   tfrt_lex_expect(reader, ":");
-  tfrt_bytes digits = read_hex_string(reader);
+  tfrt_bytes digits = tfrt_lex_hex_string(reader);
   size_t size = digits.size / 2;
   uint8_t *text;
   if (!tfrt_lex_check(reader, TFRT_ARENA_NEW(&reader->scratch, text, size + 1)))
@@ -280,74 +264,10 @@ static tfrt_attr read_tensor_proto(tfrt_reader *reader, const constant *source) 
 
 /* dense_resource<name> */
 
-static void skip_value(tfrt_reader *reader) {
-  char first = tfrt_lex_peek(reader);
-  if (first == '{') {
-    tfrt_lex_skip_group(reader);
-  } else if (first == '"') {
-    tfrt_lex_raw_string(reader);
-  } else if (!tfrt_lex_word(reader).size) {
-    tfrt_lex_fail_expected(reader, "a value");
-  }
-}
-
-/* Reads `key :`, and steps into the dict after it if the key is `wanted`. Skips any other value. */
-static bool enter_section(tfrt_reader *reader, const char *wanted) {
-  bool is_wanted = strcmp(tfrt_lex_key(reader), wanted) == 0;
-  tfrt_lex_expect(reader, ":");
-  if (is_wanted) {
-    tfrt_lex_expect(reader, "{");
-  } else {
-    skip_value(reader);
-  }
-  return is_wanted;
-}
-
-static void read_blobs(tfrt_reader *reader) {
-  TFRT_FOR_EACH_ITEM (reader, "}") {
-    tfrt_bytes name = tfrt_bytes_of(tfrt_lex_key(reader));
-    tfrt_lex_expect(reader, ":");
-    tfrt_bytes digits = read_hex_string(reader);
-    blob *entry;
-    if (tfrt_map_get(&reader->blobs, name) ||
-        !tfrt_lex_check(reader, TFRT_ARENA_NEW(&reader->scratch, entry, 1)))
-      continue;
-    entry->digits = digits;
-    tfrt_lex_check(reader, tfrt_map_put(&reader->blobs, &reader->scratch, name, entry));
-  }
-}
-
-static void read_dialect_resources(tfrt_reader *reader) {
-  TFRT_FOR_EACH_ITEM (reader, "}") {
-    if (enter_section(reader, "builtin")) read_blobs(reader);
-  }
-}
-
-void tfrt_read_metadata(tfrt_reader *reader) {
-  TFRT_FOR_EACH_ITEM (reader, "#-}") {
-    if (enter_section(reader, "dialect_resources")) read_dialect_resources(reader);
-  }
-}
-
-/* The metadata comes after its uses, so the first of them looks ahead. */
-static blob *find_blob(tfrt_reader *reader, const char *name) {
-  while (!reader->has_blobs && tfrt_lex_peek(reader)) {
-    if (tfrt_lex_accept(reader, "{-#")) {
-      tfrt_read_metadata(reader);
-    } else if (*reader->at == '"') {
-      tfrt_lex_raw_string(reader);
-    } else {
-      reader->at++;
-    }
-  }
-  reader->has_blobs = true;
-  return tfrt_map_get(&reader->blobs, tfrt_bytes_of(name));
-}
-
 static tfrt_attr read_resource(tfrt_reader *reader, const constant *source) {
   const char *name = tfrt_lex_key(reader);
   tfrt_lex_expect(reader, ">");
-  blob *entry = find_blob(reader, name);
+  tfrt_blob *entry = tfrt_find_blob(reader, name);
   if (!entry) {
     if (reader->expands)
       tfrt_lex_fail(reader, source->at, "the file has no data for dense_resource<%.200s>", name);

@@ -136,7 +136,7 @@ static tfrt_dtype storage_dtype(const char *at, const char *end) {
 static tfrt_dtype corert_dtype(tfrt_bytes name) {
   char spelling[32];
   size_t prefix = strlen("!corert.");
-  if (name.size <= prefix || name.size > 20 || memcmp(name.data, "!corert.", prefix) != 0) {
+  if (name.size > 20 || !tfrt_bytes_starts_with(name, "!corert.")) {
     return TFRT_NO_DTYPE;
   }
   tfrt_snprintf(spelling, sizeof spelling, "!tf_type.%.*s", (int)(name.size - prefix),

@@ -107,6 +107,7 @@ bool tfrt_lex_next_item(tfrt_reader *reader, const char *closer);
 tfrt_bytes tfrt_lex_word(tfrt_reader *reader);                   /* Empty if there is none. */
 tfrt_bytes tfrt_lex_sigil_name(tfrt_reader *reader, char sigil); /* With its sigil. */
 tfrt_bytes tfrt_lex_raw_string(tfrt_reader *reader);             /* With its escapes. */
+tfrt_bytes tfrt_lex_hex_string(tfrt_reader *reader);             /* The digits of "0x...". */
 
 /* These are in the module. A key is a word, or a string without NULs. */
 tfrt_bytes tfrt_lex_string(tfrt_reader *reader);
@@ -170,10 +171,20 @@ void tfrt_store_number(tfrt_reader *reader, tfrt_number_text number, tfrt_dtype 
 /* A tensor constant, if one comes next. */
 bool tfrt_read_constant(tfrt_reader *reader, tfrt_attr *out_attr);
 
+/* Blobs: read_metadata.c */
+
+typedef struct {
+  tfrt_bytes digits;
+  tfrt_tensor *bytes; /* Decoded at its first use. */
+} tfrt_blob;
+
 /* Reads `{-# ... #-}`, from after its opening, and files its blobs. */
 void tfrt_read_metadata(tfrt_reader *reader);
 
-/* Ops: read_op.c and read_form.c */
+/* NULL if the file has none of that name. It moves the cursor. */
+tfrt_blob *tfrt_find_blob(tfrt_reader *reader, const char *name);
+
+/* Ops: read_op.c, read_form.c and, for the names of values, read_scope.c */
 
 /* An op in the making: where its parts begin on the stacks. `types` holds its results'. */
 typedef struct {
@@ -203,6 +214,9 @@ void tfrt_read_form(tfrt_reader *reader, const tfrt_op_draft *op);
 void tfrt_read_operand(tfrt_reader *reader);
 void tfrt_read_operands(tfrt_reader *reader);
 
+/* Gives `count` values a name that must be new. */
+void tfrt_name_results(tfrt_reader *reader, tfrt_bytes name, tfrt_value *values, size_t count);
+
 /* Fails unless the operands from `first` on can have these types. */
 void tfrt_check_operands(tfrt_reader *reader, const tfrt_op_draft *op, size_t first,
                          const tfrt_type *types, size_t count);
@@ -219,8 +233,7 @@ void tfrt_read_shadowed_region(tfrt_reader *reader, size_t first, size_t skipped
 tfrt_attr tfrt_read_dimension_list(tfrt_reader *reader); /* `[1, 0]`, as an array. */
 size_t tfrt_read_result_count(tfrt_reader *reader);
 
-/* A region is opened, which pushes it; given its arguments; and read from its `{`, which closes it.
- */
+/* A region is opened, which pushes it; given its arguments; and read, which closes it. */
 tfrt_name_scope tfrt_scope_open(tfrt_reader *reader, tfrt_scope_kind kind);
 void tfrt_scope_add_argument(tfrt_reader *reader, const tfrt_name_scope *scope, tfrt_bytes name,
                              size_t index, tfrt_type type);

@@ -1,6 +1,8 @@
 /* How MLIR spells names and element types. */
 #include "import/mlir/spelling.h"
 
+#include <stdlib.h>
+
 static const char *const dtype_spellings[TFRT_DTYPE_COUNT][2] = {
     [TFRT_NO_DTYPE] = {"!tf_type.unknown", "!tf_type.unknown"},
     [TFRT_FLOAT32] = {"f32", "!tf_type.f32ref"},
@@ -60,21 +62,10 @@ bool tfrt_mlir_type_is(tfrt_type type, tfrt_dialect_type which) {
   return tfrt_type_is(type, dialect_types[which].spelling);
 }
 
-static void sift_down(tfrt_named_attr *heap, size_t count, size_t hole, tfrt_named_attr attr) {
-  for (size_t child; (child = 2 * hole + 1) < count; hole = child) {
-    if (child + 1 < count && strcmp(heap[child + 1].name, heap[child].name) > 0) child++;
-    if (strcmp(heap[child].name, attr.name) <= 0) break;
-    heap[hole] = heap[child];
-  }
-  heap[hole] = attr;
+static int compare_names(const void *a, const void *b) {
+  return strcmp(((const tfrt_named_attr *)a)->name, ((const tfrt_named_attr *)b)->name);
 }
 
-/* A heap sort, because qsort may call malloc. */
 void tfrt_mlir_sort_attrs(tfrt_named_attr *attrs, size_t count) {
-  for (size_t i = count / 2; i-- > 0;) sift_down(attrs, count, i, attrs[i]);
-  while (count-- > 1) {
-    tfrt_named_attr last = attrs[count];
-    attrs[count] = attrs[0];
-    sift_down(attrs, count, 0, last);
-  }
+  if (count > 1) qsort(attrs, count, sizeof *attrs, compare_names);
 }

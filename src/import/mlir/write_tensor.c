@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "import/mlir/writer.h"
+#include "import/write_node.h"
 #include "tensor/values.h"
 
 enum { MOST_LISTED_ELEMENTS = 100 }; /* More are printed as hex, as MLIR does. */
@@ -118,27 +119,11 @@ static void write_elements(tfrt_text *out, const tfrt_tensor *tensor) {
   }
 }
 
-/* What MLIR has no elements for is a TensorProto in the text format. Objects have no contents. */
+/* What MLIR has no elements for is a TensorProto in the text format. */
 static void write_proto(tfrt_text *out, const tfrt_tensor *tensor) {
   tfrt_text proto = tfrt_text_make(out->memory);
-  tfrt_text_add(&proto, "tftensor$dtype: DT_");
-  for (const char *name = tfrt_dtype_name(tensor->dtype); *name; name++) {
-    tfrt_text_format(&proto, "%c", *name >= 'a' ? *name - 'a' + 'A' : *name);
-  }
-  tfrt_text_add(&proto, " tensor_shape { ");
-  for (int i = 0; i < tensor->rank; i++)
-    tfrt_text_format(&proto, "dim { size: %" PRId64 " } ", tensor->dims[i]);
-  tfrt_text_add(&proto, "}");
-  if (tfrt_dtype_in(tensor->dtype, TFRT_PLAIN_TYPES)) {
-    tfrt_text_add(&proto, " tensor_content: \"");
-    for (size_t i = 0; i < tfrt_tensor_size(tensor); i++) {
-      uint8_t byte = ((const uint8_t *)tensor->data)[i];
-      const char escape[] = {'\\', (char)('0' + (byte >> 6)), (char)('0' + (byte >> 3 & 7)),
-                             (char)('0' + (byte & 7))};
-      tfrt_text_append(&proto, escape, sizeof escape);
-    }
-    tfrt_text_add(&proto, "\"");
-  }
+  tfrt_text_add(&proto, "tftensor$");
+  tfrt_write_tensor_text(tensor, &proto);
   tfrt_text_add(out, "#tf_type<tensor_proto : \"0x");
   write_hex(out, proto.data, proto.size);
   tfrt_text_add(out, "\">");

@@ -61,9 +61,8 @@ static tfrt_status split_strings(tfrt_bytes content, tfrt_tensor *tensor) {
     strings[i].size = size;
   }
   for (int64_t i = 0; i < tensor->count; i++) {
-    TFRT_REQUIRE(strings[i].size <= content.size, "a tensor's strings are cut off");
-    strings[i].data = content.data;
-    content = (tfrt_bytes){content.data + strings[i].size, content.size - strings[i].size};
+    TFRT_REQUIRE(tfrt_take_bytes(&content, strings[i].size, &strings[i]),
+                 "a tensor's strings are cut off");
   }
   TFRT_REQUIRE(content.size == 0, "a tensor has %zu bytes after its strings", content.size);
   return NULL;

@@ -55,7 +55,7 @@ static tfrt_status located(const text_reader *reader, tfrt_status error) {
 
 static tfrt_status expected(const text_reader *reader, const char *what) {
   const char *ends = reader->at == reader->end ? ", but the text ends" : "";
-  return located(reader, tfrt_status_create(TFRT_DATA_LOSS, "expected %s%s", what, ends));
+  return located(reader, tfrt_damaged("expected %s%s", what, ends));
 }
 
 /* The next character past spaces and comments; -1 at the end. */

@@ -48,8 +48,8 @@ void tfrt_proto_discard(ProtobufCBinaryData *field) {
 tfrt_status tfrt_proto_unpack(tfrt_arena *arena, const ProtobufCMessageDescriptor *type,
                               tfrt_bytes bytes, void *out_message) {
   if (bytes.size > INT32_MAX) {
-    return tfrt_status_create(TFRT_DATA_LOSS, "a %s of %zu bytes is past protobuf's limit of 2 GiB",
-                              type->short_name, bytes.size);
+    return tfrt_damaged("a %s of %zu bytes is past protobuf's limit of 2 GiB", type->short_name,
+                        bytes.size);
   }
   allocator_state state = {arena};
   ProtobufCAllocator allocator = {allocate, leave_to_arena, &state};
@@ -58,8 +58,7 @@ tfrt_status tfrt_proto_unpack(tfrt_arena *arena, const ProtobufCMessageDescripto
   memcpy(out_message, (const void *)&message, sizeof(void *));
   if (state.is_exhausted) return tfrt_out_of_memory();
   if (message) return NULL;
-  return tfrt_status_create(TFRT_DATA_LOSS, "not a valid %s: it is damaged or cut off",
-                            type->short_name);
+  return tfrt_damaged("not a valid %s: it is damaged or cut off", type->short_name);
 }
 
 bool tfrt_take_varint(tfrt_bytes *bytes, uint64_t *out_value) {

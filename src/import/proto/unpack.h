@@ -4,6 +4,8 @@
 #include "base/arena.h"
 #include "saved_model.pb-c.h"
 
+#define tfrt_damaged(...) tfrt_status_create(TFRT_DATA_LOSS, __VA_ARGS__)
+
 static inline tfrt_bytes tfrt_proto_bytes(ProtobufCBinaryData data) {
   return (tfrt_bytes){(const char *)data.data, data.len};
 }
@@ -22,3 +24,11 @@ void tfrt_proto_discard(ProtobufCBinaryData *field);
 
 /* Takes a varint off the front of `bytes`. False if there is no whole one. */
 bool tfrt_take_varint(tfrt_bytes *bytes, uint64_t *out_value);
+
+/* Takes `size` bytes off the front of `bytes`. False if they are too few. */
+static inline bool tfrt_take_bytes(tfrt_bytes *bytes, uint64_t size, tfrt_bytes *out_taken) {
+  if (size > bytes->size) return false;
+  *out_taken = (tfrt_bytes){bytes->data, size};
+  *bytes = (tfrt_bytes){bytes->data + size, bytes->size - size};
+  return true;
+}
