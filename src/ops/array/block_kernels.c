@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/array/strided_copy.h"
+#include "ops/prepare.h"
 
 typedef struct {
   int64_t block;

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "ops/array/elements.h"
-#include "ops/kernel_def.h"
+#include "ops/prepare.h"
 
 /* Elements stop being added to a message of this size. */
 enum { MESSAGE_BYTES = 4096 };
@@ -41,11 +41,6 @@ static tfrt_text summarize(const tfrt_context *context, const char *prefix, int6
     tfrt_text_add(&text, i < tensor->count ? "...]" : "]");
   }
   return text;
-}
-
-static tfrt_status assert_prepare(tfrt_node *node, void *state) {
-  *(int64_t *)state = tfrt_node_int(node, "summarize");
-  return NULL;
 }
 
 static tfrt_status assert_run(const void *state, tfrt_context *context) {
@@ -101,8 +96,8 @@ static tfrt_status print_v2_run(const void *state, tfrt_context *context) {
 }
 
 const tfrt_kernel_def tfrt_debug_kernels[] = {
-    {.op = "Assert", .state_size = sizeof(int64_t), .prepare = assert_prepare, .run = assert_run},
-    {.op = "Print", .state_size = sizeof(print), .prepare = print_prepare, .run = print_run},
+    {.op = "Assert", TFRT_INT_ATTR_STATE("summarize"), .run = assert_run},
+    {.op = "Print", TFRT_KERNEL_OF(print)},
     {.op = "PrintV2", .run = print_v2_run},
     {0},
 };

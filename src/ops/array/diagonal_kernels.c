@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/array/strided_copy.h"
+#include "ops/prepare.h"
 
 #define REQUIRE_MATRICES(tensor)                                                            \
   TFRT_REQUIRE((tensor)->rank >= 2, "the input must have rank 2 or more, but has shape %s", \

@@ -1,8 +1,9 @@
-/* Reading and writing the elements of small tensors. */
+/* Small things for kernels that move elements by their size, whatever their dtype. */
 #include "ops/array/elements.h"
 
 #include <inttypes.h>
 
+#include "ops/array/strided_copy.h"
 #include "tensor/half.h"
 
 const tfrt_bytes tfrt_zero_element = {NULL, 0};
@@ -53,6 +54,13 @@ tfrt_status tfrt_widen_ints(tfrt_context *context, const tfrt_tensor *tensor,
     for (int64_t i = 0; i < count; i++) values[i] = tfrt_tensor_int_at(tensor, i);
   }
   *out_values = values;
+  return NULL;
+}
+
+tfrt_status tfrt_output_zeros(tfrt_context *context, size_t output, tfrt_dtype dtype, int rank,
+                              const int64_t *dims, tfrt_tensor **out_tensor) {
+  TFRT_TRY(tfrt_output(context, output, dtype, rank, dims, out_tensor));
+  tfrt_fill_tensor(context, *out_tensor, &tfrt_zero_element);
   return NULL;
 }
 

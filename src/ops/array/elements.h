@@ -96,6 +96,10 @@ static inline tfrt_status tfrt_int_input(const tfrt_context *context, size_t inp
   TFRT_REQUIRE((tensor)->rank == (wanted), "%s must have rank %d, but has shape %s", what, wanted, \
                TFRT_SHAPE_TEXT(tensor))
 
+/* As tfrt_output, and full of tfrt_zero_element. */
+tfrt_status tfrt_output_zeros(tfrt_context *context, size_t output, tfrt_dtype dtype, int rank,
+                              const int64_t *dims, tfrt_tensor **out_tensor);
+
 /* An output with an input's elements from `first` on: a view, or a copy where that is cheaper. */
 tfrt_status tfrt_output_part(tfrt_context *context, size_t output, size_t input, int64_t first,
                              int rank, const int64_t *dims);

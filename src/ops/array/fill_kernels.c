@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/array/range.h"
 #include "ops/array/strided_copy.h"
+#include "ops/prepare.h"
 
 #define VALUE_TYPES (TFRT_PLAIN_TYPES | TFRT_ONLY(TFRT_STRING))
 

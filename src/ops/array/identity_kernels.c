@@ -1,6 +1,6 @@
 /* Ops that give a constant, or hand on their input unchanged. */
 #include "ops/array/elements.h"
-#include "ops/kernel_def.h"
+#include "ops/prepare.h"
 
 static tfrt_status const_prepare(tfrt_node *node, void *state) {
   const tfrt_attr *value = tfrt_dict_find(node->op->attrs, "value");
@@ -21,11 +21,6 @@ static tfrt_status const_run(const void *state, tfrt_context *context) {
 static tfrt_status identity_run(const void *state, tfrt_context *context) {
   (void)state;
   for (size_t i = 0; i < tfrt_output_count(context); i++) tfrt_output_forward(context, i, i);
-  return NULL;
-}
-
-static tfrt_status placeholder_prepare(tfrt_node *node, void *state) {
-  *(tfrt_dtype *)state = tfrt_node_output_dtype(node, 0);
   return NULL;
 }
 
@@ -62,18 +57,13 @@ static tfrt_status to_bool_run(const void *state, tfrt_context *context) {
 
 #define CONSTANT(name) \
   { .op = (name), .state_size = sizeof(void *), .prepare = const_prepare, .run = const_run }
-#define PLACEHOLDER(name)                                                           \
-  {                                                                                 \
-    .op = (name), .state_size = sizeof(tfrt_dtype), .prepare = placeholder_prepare, \
-    .run = placeholder_run                                                          \
-  }
 
 /* A shared tensor never changes, so the ops that promise a copy need not make one. */
 const tfrt_kernel_def tfrt_identity_kernels[] = {
     CONSTANT("Const"),
     CONSTANT("HostConst"),
-    PLACEHOLDER("Placeholder"),
-    PLACEHOLDER("PlaceholderV2"),
+    {.op = "Placeholder", TFRT_OUTPUT_DTYPE_STATE, .run = placeholder_run},
+    {.op = "PlaceholderV2", TFRT_OUTPUT_DTYPE_STATE, .run = placeholder_run},
     {.op = "PlaceholderWithDefault", .run = identity_run},
     {.op = "Identity", .run = identity_run},
     {.op = "IdentityN", .run = identity_run},

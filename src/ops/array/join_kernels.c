@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/array/strided_copy.h"
+#include "ops/prepare.h"
 
 typedef struct {
   char *data;

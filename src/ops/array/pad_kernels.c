@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/array/strided_copy.h"
+#include "ops/prepare.h"
 
 /* Hands on the input if it has this shape already, and then leaves `out_result` NULL. */
 static tfrt_status output_enlarged(tfrt_context *context, int rank, const int64_t *dims,

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
+#include "ops/prepare.h"
 
 /* The size that -1 stands for, when the other sizes leave out zeros and multiply to `known`. */
 static int64_t infer_size(const tfrt_tensor *input, int64_t known, bool has_zero) {

@@ -1,6 +1,6 @@
 /* Ops that report shapes, or compute with them. */
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
+#include "ops/prepare.h"
 
 static tfrt_status shape_run(const void *state, tfrt_context *context) {
   for (size_t i = 0; i < tfrt_output_count(context); i++) {

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/array/strided_slice.h"
+#include "ops/prepare.h"
 
 static bool is_contiguous(const tfrt_slice *slice) {
   for (int i = 0; i < slice->rank; i++) {
@@ -76,13 +76,12 @@ static tfrt_status strided_slice_grad_run(const void *state, tfrt_context *conte
   tfrt_shape shape;
   TFRT_TRY(tfrt_tensor_to_shape(tfrt_input(context, 0), "the shape", &shape));
   tfrt_tensor *result;
-  TFRT_TRY(tfrt_output(context, 0, gradient->dtype, shape.rank, shape.dims, &result));
+  TFRT_TRY(tfrt_output_zeros(context, 0, gradient->dtype, shape.rank, shape.dims, &result));
   tfrt_slice slice;
   TFRT_TRY(tfrt_slicer_resolve(state, context, result, &slice));
   TFRT_REQUIRE(tfrt_dims_equal(slice.shape.rank, slice.shape.dims, gradient->rank, gradient->dims),
                "dy has shape %s, but the slice has shape %s", TFRT_SHAPE_TEXT(gradient),
                TFRT_SHAPE_TEXT(&slice.shape));
-  tfrt_fill_tensor(context, result, &tfrt_zero_element);
   return tfrt_slicer_assign(state, context, result, gradient);
 }
 

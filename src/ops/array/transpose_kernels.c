@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/array/strided_copy.h"
+#include "ops/prepare.h"
 
 static void conjugate(tfrt_tensor *tensor) {
   for (int64_t i = 1; i < 2 * tensor->count; i += 2) {

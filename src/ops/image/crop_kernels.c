@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
-#include "ops/math/convert.h"
+#include "ops/math/working.h"
+#include "ops/prepare.h"
 
 typedef struct {
   bool is_nearest;
@@ -112,16 +112,17 @@ static tfrt_status crop_run(const void *state, tfrt_context *context) {
   TFRT_REQUIRE(dims[1] > 0 && dims[2] > 0, "crop_size must be positive, but is %s",
                tfrt_dims_format(2, dims + 1).text);
   TFRT_TRY(check_boxes(boxes, box_images, images->dims[0]));
-  crop_job job = {state,           images->data,    boxes->data,     box_images->data,
-                  images->dims[1], images->dims[2], images->dims[3], NULL};
+  crop_job job = {.op = state,
+                  .boxes = boxes->data,
+                  .box_images = box_images->data,
+                  .height = images->dims[1],
+                  .width = images->dims[2],
+                  .depth = images->dims[3]};
   TFRT_TRY(tfrt_output(context, 0, TFRT_FLOAT32, 4, dims, &job.result));
   if (!job.result->count) return NULL;
-  if (images->dtype != TFRT_FLOAT32) {
-    float *converted;
-    TFRT_TRY(TFRT_SCRATCH(context, converted, (size_t)images->count));
-    tfrt_convert((size_t)images->count, images->dtype, images->data, TFRT_FLOAT32, converted);
-    job.images = converted;
-  }
+  const void *floats;
+  TFRT_TRY(tfrt_working_input(context, images, TFRT_FLOAT32, &floats));
+  job.images = floats;
   tfrt_kernel_parallel_for(context, (size_t)(dims[0] * dims[1]),
                            (double)dims[2] * (8 + 0.5 * (double)dims[3]), crop_rows, &job);
   return NULL;

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/index/gather.h"
 #include "ops/math/convert.h"
+#include "ops/prepare.h"
 
 enum { MAX_TAPS = 4 };
 

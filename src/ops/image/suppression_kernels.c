@@ -3,10 +3,9 @@
 #include <math.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
-#include "ops/array/strided_copy.h"
 #include "ops/index/order.h"
-#include "ops/math/convert.h"
+#include "ops/math/working.h"
+#include "ops/prepare.h"
 
 typedef struct {
   float top, left, bottom, right, area;
@@ -118,24 +117,6 @@ static tfrt_status read_rules(const tfrt_context *context, size_t first, contest
   return NULL;
 }
 
-static tfrt_status as_floats(tfrt_context *context, const tfrt_tensor *tensor,
-                             const float **out_floats) {
-  float *floats = tensor->data;
-  if (tensor->dtype != TFRT_FLOAT32) {
-    TFRT_TRY(TFRT_SCRATCH(context, floats, (size_t)tensor->count));
-    tfrt_convert((size_t)tensor->count, tensor->dtype, tensor->data, TFRT_FLOAT32, floats);
-  }
-  *out_floats = floats;
-  return NULL;
-}
-
-static tfrt_status output_zeros(tfrt_context *context, size_t output, tfrt_dtype dtype, int rank,
-                                const int64_t *dims, tfrt_tensor **out_tensor) {
-  TFRT_TRY(tfrt_output(context, output, dtype, rank, dims, out_tensor));
-  tfrt_fill_tensor(context, *out_tensor, &tfrt_zero_element);
-  return NULL;
-}
-
 typedef struct {
   bool pads;
   float max_overlap; /* Of the first version. */
@@ -160,8 +141,11 @@ static tfrt_status suppress_run(const void *state, tfrt_context *context) {
   contest rules = {
       .count = scores->count, .corner_step = 4, .score_step = 1, .max_overlap = op->max_overlap};
   TFRT_TRY(read_rules(context, 3, &rules));
-  TFRT_TRY(as_floats(context, boxes, &rules.corners));
-  TFRT_TRY(as_floats(context, scores, &rules.scores));
+  const void *corners, *float_scores;
+  TFRT_TRY(tfrt_working_input(context, boxes, TFRT_FLOAT32, &corners));
+  TFRT_TRY(tfrt_working_input(context, scores, TFRT_FLOAT32, &float_scores));
+  rules.corners = corners;
+  rules.scores = float_scores;
   TFRT_TRY(TFRT_SCRATCH(context, rules.heap, (size_t)rules.count));
   if (rules.sigma > 0) TFRT_TRY(TFRT_SCRATCH(context, rules.decays, (size_t)rules.count));
   pick *picks;
@@ -170,10 +154,10 @@ static tfrt_status suppress_run(const void *state, tfrt_context *context) {
 
   size_t outputs = tfrt_output_count(context);
   tfrt_tensor *result;
-  TFRT_TRY(output_zeros(context, 0, TFRT_INT32, 1, &length, &result));
+  TFRT_TRY(tfrt_output_zeros(context, 0, TFRT_INT32, 1, &length, &result));
   for (int64_t i = 0; i < picked; i++) tfrt_store_int(result, i, picks[i].index);
   if (outputs == 3) {
-    TFRT_TRY(output_zeros(context, 1, scores->dtype, 1, &length, &result));
+    TFRT_TRY(tfrt_output_zeros(context, 1, scores->dtype, 1, &length, &result));
     for (int64_t i = 0; i < picked; i++) tfrt_store_real(result, i, picks[i].score);
   }
   if (outputs == 1) return NULL;
@@ -263,8 +247,8 @@ static tfrt_status combined_run(const void *state, tfrt_context *context) {
   tfrt_tensor *outputs[4];
   for (size_t i = 0; i < 4; i++) {
     static const int ranks[] = {3, 2, 2, 1};
-    TFRT_TRY(output_zeros(context, i, i < 3 ? TFRT_FLOAT32 : TFRT_INT32, ranks[i],
-                          (int64_t[]){batch, total, 4}, &outputs[i]));
+    TFRT_TRY(tfrt_output_zeros(context, i, i < 3 ? TFRT_FLOAT32 : TFRT_INT32, ranks[i],
+                               (int64_t[]){batch, total, 4}, &outputs[i]));
   }
   if (!scores->count) return NULL;
 

@@ -155,8 +155,8 @@ typedef struct {
   const join_rows *op;
   const tfrt_context *context;
   char *result;
-  size_t slice_count,
-      slice_size; /* The result is so many slices, to each of which each part adds. */
+  /* The result is so many slices, to each of which each part adds. */
+  size_t slice_count, slice_size;
 } joining;
 
 static TFRT_ALWAYS_INLINE void copy_row(char *to, const char *from, size_t size) {

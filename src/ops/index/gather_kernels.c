@@ -1,8 +1,8 @@
 /* Ops that read a tensor at given indices. */
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/index/gather.h"
 #include "ops/index/indices.h"
+#include "ops/prepare.h"
 
 static tfrt_status gather_run(const void *state, tfrt_context *context) {
   (void)state;

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/array/strided_copy.h"
 #include "ops/index/indices.h"
+#include "ops/prepare.h"
 
 static tfrt_status one_hot_run(const void *state, tfrt_context *context) {
   const tfrt_tensor *indices = tfrt_input(context, 0);

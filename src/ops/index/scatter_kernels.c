@@ -1,9 +1,8 @@
 /* Ops that write into a tensor at given indices. */
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
-#include "ops/array/strided_copy.h"
 #include "ops/index/indices.h"
 #include "ops/index/scatter.h"
+#include "ops/prepare.h"
 
 typedef struct {
   tfrt_scatter_mode mode;
@@ -36,8 +35,7 @@ static tfrt_status scatter_nd_run(const void *state, tfrt_context *context) {
   TFRT_REQUIRE_RANK(tfrt_input(context, 2), 1, "the shape");
   TFRT_TRY(tfrt_tensor_to_shape(tfrt_input(context, 2), "the shape", &shape));
   tfrt_tensor *result;
-  TFRT_TRY(tfrt_output(context, 0, updates->dtype, shape.rank, shape.dims, &result));
-  tfrt_fill_tensor(context, result, &tfrt_zero_element);
+  TFRT_TRY(tfrt_output_zeros(context, 0, updates->dtype, shape.rank, shape.dims, &result));
   return scatter_into(state, context, result, tfrt_input(context, 0), updates);
 }
 
@@ -99,10 +97,9 @@ static tfrt_status dynamic_stitch_run(const void *state, tfrt_context *context) 
     for (int64_t j = 0; j < indices->count; j++) rows = TFRT_MAX(rows, ids[j] + 1);
   }
   shape.dims[0] = rows;
-  tfrt_tensor *result;
-  TFRT_TRY(
-      tfrt_output(context, 0, tfrt_input(context, count)->dtype, shape.rank, shape.dims, &result));
-  tfrt_fill_tensor(context, result, &tfrt_zero_element); /* For rows that no index names. */
+  tfrt_tensor *result; /* Rows that no index names stay zero. */
+  TFRT_TRY(tfrt_output_zeros(context, 0, tfrt_input(context, count)->dtype, shape.rank, shape.dims,
+                             &result));
   size_t size = tfrt_row_size(result, 1);
   for (size_t i = 0; i < count && size; i++) {
     const tfrt_tensor *indices = tfrt_input(context, i);

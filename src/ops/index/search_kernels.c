@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/index/order.h"
+#include "ops/prepare.h"
 
 /* Keys are inverted here, so that the greatest value sorts first, and a heap's first is its worst.
  */

@@ -1,9 +1,8 @@
 /* Ops that treat a tensor as a set, through a hash table in scratch memory. */
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
-#include "ops/array/strided_copy.h"
 #include "ops/index/gather.h"
 #include "ops/index/order.h"
+#include "ops/prepare.h"
 
 /* A tensor seen as [outer, count, inner], whose items are its slices on the middle axis. */
 typedef struct {
@@ -125,8 +124,7 @@ static tfrt_status unique_run(const void *state, tfrt_context *context) {
                      firsts, (size_t)found);
   }
   if (tfrt_output_count(context) < 3) return NULL;
-  TFRT_TRY(tfrt_output_vector(context, 2, index_dtype, found, &counts));
-  tfrt_fill_tensor(context, counts, &tfrt_zero_element);
+  TFRT_TRY(tfrt_output_zeros(context, 2, index_dtype, 1, &found, &counts));
   for (int64_t i = 0; i < count; i++) {
     int64_t id = tfrt_tensor_int_at(ids, i);
     tfrt_store_int(counts, id, tfrt_tensor_int_at(counts, id) + 1);

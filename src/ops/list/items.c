@@ -226,16 +226,11 @@ static tfrt_status require_known(const tfrt_partial_shape *shape) {
 tfrt_status tfrt_items_output(const tfrt_items *items, tfrt_context *context, size_t output,
                               int64_t index, const tfrt_partial_shape *shape) {
   tfrt_tensor *result;
-  if (index < items->own_count && items->own[index]) {
-    result = tfrt_tensor_retain(items->own[index]);
-  } else if (index < items->row_count) {
-    TFRT_TRY(view_row(context->pool, items->whole, index, &result));
-  } else {
+  if (!tfrt_items_has(items, index)) {
     TFRT_TRY(require_known(shape));
-    TFRT_TRY(tfrt_output(context, output, items->dtype, shape->rank, shape->dims, &result));
-    tfrt_fill_tensor(context, result, &tfrt_zero_element);
-    return NULL;
+    return tfrt_output_zeros(context, output, items->dtype, shape->rank, shape->dims, &result);
   }
+  TFRT_TRY(tfrt_items_get(items, context->pool, index, &result));
   tfrt_output_set(context, output, result);
   return NULL;
 }

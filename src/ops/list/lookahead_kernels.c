@@ -39,10 +39,9 @@ static tfrt_status look_ahead_prepare(tfrt_node *node, void *state) {
 
 /* The list's items, if they are still the matrices of one tensor, with `columns` each. */
 static const tfrt_items *stacked_matrices(const tfrt_tensor *handle, int64_t columns) {
-  if (handle->dtype != TFRT_VARIANT || handle->count != 1) return NULL;
-  const tfrt_object *object = *(tfrt_object *const *)handle->data;
-  if (!object || object->class_ != &tfrt_tensor_list_class) return NULL;
-  const tfrt_items *items = &((const tfrt_tensor_list *)object)->items;
+  const tfrt_tensor_list *list = tfrt_tensor_object(handle, &tfrt_tensor_list_class);
+  if (!list) return NULL;
+  const tfrt_items *items = &list->items;
   const tfrt_tensor *whole = items->whole;
   bool fits = whole && !items->own_count && whole->dtype == TFRT_FLOAT32 && whole->rank == 3 &&
               whole->count && whole->dims[2] == columns;

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
+#include "ops/prepare.h"
 #include "ops/quantize/levels.h"
 
 typedef struct {

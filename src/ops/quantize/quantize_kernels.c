@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
+#include "ops/prepare.h"
 #include "ops/quantize/levels.h"
 
 /* The greatest float that an int32 holds. */

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/array/range.h"
 #include "ops/index/indices.h"
+#include "ops/prepare.h"
 
 /* Checks the splits in the first `depth` inputs against each other and the values after them. If
  * `is_exact`, each level must cover the whole of the next. */

@@ -6,8 +6,8 @@
 #include <sys/random.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/index/gather.h"
+#include "ops/prepare.h"
 #include "ops/random/philox.h"
 
 enum { ALGORITHM_PHILOX = 1, ALGORITHM_AUTOMATIC = 3, BLOCKS_RESERVED_PER_ELEMENT = 256 };

@@ -1,7 +1,8 @@
 /* Counting values, or summing their weights, in the bins of one row or of many. The ops differ only
  * in how they tell which row a value belongs to. */
+#include "ops/array/elements.h"
 #include "ops/kernel_def.h"
-#include "tensor/values.h"
+#include "ops/sparse/sparse.h"
 
 typedef struct {
   bool binary_output;
@@ -34,9 +35,7 @@ static tfrt_status histogram_init(histogram *h, const bincount *op, tfrt_context
                "the weights must be empty or have the values' shape, %s, but are %s",
                TFRT_SHAPE_TEXT(values), TFRT_SHAPE_TEXT(weights));
   int64_t dims[] = {rows ? *rows : h->size, h->size};
-  TFRT_TRY(tfrt_output(context, 0, weights->dtype, rows ? 2 : 1, dims, &h->bins));
-  if (h->bins->count) memset(h->bins->data, 0, tfrt_tensor_size(h->bins));
-  return NULL;
+  return tfrt_output_zeros(context, 0, weights->dtype, rows ? 2 : 1, dims, &h->bins);
 }
 
 #define COUNT_AS(type)                                                         \
@@ -85,15 +84,11 @@ static tfrt_status dense_run(const void *state, tfrt_context *context) {
 }
 
 static tfrt_status sparse_run(const void *state, tfrt_context *context) {
-  const tfrt_tensor *indices = tfrt_input(context, 0), *values = tfrt_input(context, 1);
-  const tfrt_tensor *shape = tfrt_input(context, 2);
-  TFRT_REQUIRE(indices->rank == 2 && values->rank == 1 && shape->rank == 1 && shape->count > 0 &&
-                   indices->dims[0] == values->count && indices->dims[1] == shape->count,
-               "a sparse tensor needs indices [n,rank], values [n] and a shape [rank], but has "
-               "%s, %s and %s",
-               TFRT_SHAPE_TEXT(indices), TFRT_SHAPE_TEXT(values), TFRT_SHAPE_TEXT(shape));
-  const int64_t *coordinates = indices->data, *dims = shape->data;
-  int64_t rank = shape->count;
+  tfrt_sparse input;
+  TFRT_TRY(tfrt_sparse_input(context, 0, 1, &input));
+  TFRT_REQUIRE(input.rank > 0, "dense_shape must not be empty");
+  const tfrt_tensor *values = input.values;
+  const int64_t *coordinates = input.indices->data, *dims = input.dims, rank = input.rank;
   histogram h;
   TFRT_TRY(histogram_init(&h, state, context, values, rank > 1 ? dims : NULL));
   for (int64_t i = 0; i < values->count; i++, coordinates += rank) {

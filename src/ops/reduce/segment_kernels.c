@@ -1,4 +1,5 @@
 /* Reductions of rows into segments: sorted, sorted and gathered by index, or in any order. */
+#include "ops/index/indices.h"
 #include "ops/kernel_def.h"
 #include "ops/math/loops.h"
 #include "ops/math/working.h"
@@ -148,11 +149,7 @@ static tfrt_status sparse_segment_run(const void *state, tfrt_context *context) 
   TFRT_REQUIRE(indices->rank == 1 && tfrt_tensor_same_shape(indices, ids),
                "indices and segment_ids must be vectors of one length, but are %s and %s",
                TFRT_SHAPE_TEXT(indices), TFRT_SHAPE_TEXT(ids));
-  for (int64_t i = 0; i < indices->count; i++) {
-    int64_t index = tfrt_tensor_int_at(indices, i);
-    TFRT_REQUIRE(index >= 0 && index < data->dims[0], "indices[%lld] = %lld is not in [0, %lld)",
-                 (long long)i, (long long)index, (long long)data->dims[0]);
-  }
+  TFRT_TRY(tfrt_check_indices(indices, data->dims[0], "indices"));
   int64_t segments = -1;
   if (tfrt_input_count(context) > 3)
     TFRT_TRY(read_segment_count(tfrt_input(context, 3), &segments));

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/array/strided_copy.h"
+#include "ops/prepare.h"
 #include "ops/signal/fft.h"
 
 enum { MAX_AXES = 3, LONGEST_PLAN_AT_LOAD = 1 << 16 };

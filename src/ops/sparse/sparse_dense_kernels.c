@@ -2,13 +2,13 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/array/strided_copy.h"
 #include "ops/index/indices.h"
 #include "ops/index/scatter.h"
 #include "ops/math/binary.h"
 #include "ops/math/unary.h"
 #include "ops/math/working.h"
+#include "ops/prepare.h"
 #include "ops/sparse/sparse.h"
 
 static tfrt_status to_dense_run(const void *state, tfrt_context *context) {
@@ -88,8 +88,7 @@ static tfrt_status matmul_run(const void *state, tfrt_context *context) {
                op->adjoint_b ? " transposed" : "");
   int64_t dims[2] = {a.dims[op->adjoint_a], b->dims[!op->adjoint_b]};
   tfrt_tensor *result;
-  TFRT_TRY(tfrt_output(context, 0, b->dtype, 2, dims, &result));
-  tfrt_fill_tensor(context, result, &tfrt_zero_element);
+  TFRT_TRY(tfrt_output_zeros(context, 0, b->dtype, 2, dims, &result));
   if (!result->count || !b->count) return NULL;
 
   size_t width = (size_t)dims[1], size = tfrt_element_size(op->working);

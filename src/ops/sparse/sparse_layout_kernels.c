@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
-#include "ops/array/prepare.h"
 #include "ops/index/gather.h"
 #include "ops/index/order.h"
+#include "ops/prepare.h"
 #include "ops/sparse/sparse.h"
 
 /* Gives -1 its value in `to`, and checks that the two shapes hold as many elements. */

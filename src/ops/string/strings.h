@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "ops/array/prepare.h"
+#include "ops/prepare.h"
 #include "ops/string/writer.h"
 #include "tensor/values.h"
 

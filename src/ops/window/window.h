@@ -22,8 +22,7 @@ typedef struct {
 } tfrt_window;
 
 /* Reads those of "data_format", "padding" and "explicit_paddings" that the op has. A "fused." op
- * may have explicit paddings as well as SAME. Sizes, strides
- * and dilations start as one. */
+ * may have explicit paddings as well as SAME. Sizes, strides and dilations start as one. */
 tfrt_status tfrt_window_prepare(tfrt_node *node, int spatial_rank, tfrt_window *out_window);
 
 typedef enum { TFRT_WINDOW_SIZES, TFRT_WINDOW_STRIDES, TFRT_WINDOW_DILATIONS } tfrt_window_field;

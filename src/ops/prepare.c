@@ -1,5 +1,5 @@
 /* Ways of preparing that many simple kernels have in common. */
-#include "ops/array/prepare.h"
+#include "ops/prepare.h"
 
 tfrt_status tfrt_prepare_output_dtype(tfrt_node *node, void *state) {
   size_t count = node->op->result_count;
