@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "ops/array/elements.h"
+#include "ops/image/images.h"
 #include "ops/index/gather.h"
 #include "ops/math/convert.h"
 #include "ops/prepare.h"
@@ -176,18 +177,11 @@ static void blended_rows(void *argument, size_t begin, size_t end, size_t partic
 
 static tfrt_status resize_run(const void *state, tfrt_context *context) {
   const resize *op = state;
-  const tfrt_tensor *input = tfrt_input(context, 0), *size = tfrt_input(context, 1);
+  const tfrt_tensor *input = tfrt_input(context, 0);
   TFRT_REQUIRE(!op->aligns_corners || !op->has_half_pixel_centers,
                "align_corners and half_pixel_centers cannot both be set");
-  TFRT_REQUIRE_RANK(input, 4, "the batch of images");
-  TFRT_REQUIRE(size->rank == 1 && size->count == 2, "size must have shape [2], but has shape %s",
-               TFRT_SHAPE_TEXT(size));
-  int64_t dims[4] = {input->dims[0], tfrt_tensor_int_at(size, 0), tfrt_tensor_int_at(size, 1),
-                     input->dims[3]};
-  TFRT_REQUIRE(dims[1] > 0 && dims[2] > 0 && tfrt_dims_product(input->dims, 1, 4) > 0 &&
-                   input->dims[1] <= INT32_MAX && input->dims[2] <= INT32_MAX,
-               "cannot resize %s to %s: an image must have pixels, and under 2^31 a side",
-               TFRT_SHAPE_TEXT(input), tfrt_dims_format(4, dims).text);
+  int64_t dims[4];
+  TFRT_TRY(tfrt_resized_dims(input, tfrt_input(context, 1), dims));
   tfrt_dtype dtype = op->tap_count == 1 ? input->dtype : TFRT_FLOAT32;
   bool is_same_size = tfrt_dims_equal(4, dims, 4, input->dims);
   if (is_same_size && dtype == input->dtype) {

@@ -1,10 +1,20 @@
 /* Philox's rounds, and the turning of its words into numbers, bit for bit as TensorFlow does. */
 #include "ops/random/philox.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "ops/array/elements.h"
 #include "tensor/half.h"
+
+tfrt_status tfrt_philox_check_algorithm(const tfrt_tensor *alg) {
+  enum { AUTOMATIC = 3 };
+  int64_t algorithm;
+  TFRT_TRY(tfrt_tensor_to_int(alg, "alg", &algorithm));
+  TFRT_REQUIRE(algorithm == TFRT_PHILOX_ALGORITHM || algorithm == AUTOMATIC,
+               "alg must be 1 (Philox) or 3 (automatic), but is %" PRId64, algorithm);
+  return NULL;
+}
 
 /* Several blocks go through the rounds together, since each alone is one chain of products. */
 void tfrt_philox_refill(tfrt_philox_reader *reader) {

@@ -17,6 +17,15 @@ static inline tfrt_philox tfrt_philox_skip(tfrt_philox stream, uint64_t blocks) 
   return stream;
 }
 
+/* What a stateful op sets aside for each element that it may draw, as TensorFlow's do. */
+enum { TFRT_PHILOX_BLOCKS_RESERVED = 256 };
+
+/* TensorFlow's number for this generator. */
+enum { TFRT_PHILOX_ALGORITHM = 1 };
+
+/* Fails unless the operand `alg` asks for this generator, or leaves the choice to us. */
+tfrt_status tfrt_philox_check_algorithm(const tfrt_tensor *alg);
+
 enum { TFRT_PHILOX_BLOCK_WORDS = 4, TFRT_PHILOX_BATCH_BLOCKS = 4 };
 
 /* Reads a stream word by word. Start it as {stream}. */

@@ -10,8 +10,6 @@
 #include "ops/prepare.h"
 #include "ops/random/philox.h"
 
-enum { ALGORITHM_PHILOX = 1, ALGORITHM_AUTOMATIC = 3, BLOCKS_RESERVED_PER_ELEMENT = 256 };
-
 typedef enum { STATEFUL, BY_SEED, BY_KEY } stream_source;
 
 typedef struct {
@@ -60,10 +58,7 @@ static tfrt_status open_stream(const random_op *op, const tfrt_context *context,
   }
   if (op->kind.source == BY_SEED) return seeded_stream(tfrt_input(context, first), out_stream);
   const tfrt_tensor *key = tfrt_input(context, first), *counter = tfrt_input(context, first + 1);
-  int64_t algorithm;
-  TFRT_TRY(tfrt_int_input(context, first + 2, "alg", &algorithm));
-  TFRT_REQUIRE(algorithm == ALGORITHM_PHILOX || algorithm == ALGORITHM_AUTOMATIC,
-               "alg must be 1 (Philox) or 3 (automatic), but is %" PRId64, algorithm);
+  TFRT_TRY(tfrt_philox_check_algorithm(tfrt_input(context, first + 2)));
   TFRT_REQUIRE(key->rank == 1 && key->count == 1 && counter->rank == 1 && counter->count >= 2,
                "key and counter must have shapes [1] and [2], but have %s and %s",
                TFRT_SHAPE_TEXT(key), TFRT_SHAPE_TEXT(counter));
@@ -93,7 +88,7 @@ static tfrt_status fill_run(const void *state, tfrt_context *context) {
   TFRT_TRY(tfrt_tensor_to_shape(tfrt_input(context, 0), "the shape", &shape));
   tfrt_tensor *result;
   TFRT_TRY(tfrt_output(context, 0, op->dtype, shape.rank, shape.dims, &result));
-  uint64_t first = 0, span = 0, blocks = (uint64_t)result->count * BLOCKS_RESERVED_PER_ELEMENT;
+  uint64_t first = 0, span = 0, blocks = (uint64_t)result->count * TFRT_PHILOX_BLOCKS_RESERVED;
   if (op->kind.has_bounds && result->count) TFRT_TRY(read_bounds(context, &first, &span));
   tfrt_philox stream;
   TFRT_TRY(open_stream(op, context, 1, blocks, &stream));
@@ -128,7 +123,7 @@ static tfrt_status multinomial_run(const void *state, tfrt_context *context) {
   TFRT_TRY(tfrt_output(context, 0, op->dtype, 2, (int64_t[]){rows, samples}, &result));
   uint64_t words = 2 * (uint64_t)rows * (uint64_t)TFRT_ROUND_UP(samples, 4);
   tfrt_philox_reader reader = {0};
-  TFRT_TRY(open_stream(op, context, 2, words * BLOCKS_RESERVED_PER_ELEMENT, &reader.stream));
+  TFRT_TRY(open_stream(op, context, 2, words * TFRT_PHILOX_BLOCKS_RESERVED, &reader.stream));
   if (!result->count) return NULL;
   double *totals;
   TFRT_TRY(TFRT_SCRATCH(context, totals, (size_t)classes));
@@ -174,7 +169,7 @@ static tfrt_status shuffle_run(const void *state, tfrt_context *context) {
 static tfrt_status algorithm_run(const void *state, tfrt_context *context) {
   (void)state;
   return tfrt_output_scalar(context, tfrt_output_count(context) - 1, TFRT_INT32,
-                            &(int32_t){ALGORITHM_PHILOX});
+                            &(int32_t){TFRT_PHILOX_ALGORITHM});
 }
 
 static tfrt_status key_counter_run(const void *state, tfrt_context *context) {

@@ -1,10 +1,12 @@
 /* Softmax over the last axis, its logarithm, and the cross entropy that follows from them. */
 #include <math.h>
 
+#include "ops/array/elements.h"
+#include "ops/array/strided_copy.h"
 #include "ops/kernel_def.h"
+#include "ops/math/broadcast.h"
 #include "ops/math/working.h"
 #include "ops/simd/normalize.h"
-#include "tensor/values.h"
 
 typedef struct {
   const tfrt_normalize_table *vector;
@@ -121,6 +123,40 @@ static tfrt_status sparse_cross_entropy_run(const void *state, tfrt_context *con
   return NULL;
 }
 
+/* Each operand may broadcast to the other. */
+static tfrt_status cross_entropy_run(const void *state, tfrt_context *context) {
+  const softmax *op = state;
+  const tfrt_tensor *logits = tfrt_input(context, 0), *labels = tfrt_input(context, 1);
+  tfrt_shape shape;
+  tfrt_tensor_get_shape(logits, &shape);
+  TFRT_TRY(tfrt_broadcast_shape(&shape, labels->rank, labels->dims));
+  TFRT_REQUIRE(shape.rank == 2, "the logits and labels must be [batch,classes], but are %s and %s",
+               TFRT_SHAPE_TEXT(logits), TFRT_SHAPE_TEXT(labels));
+  tfrt_tensor *loss, *gradient;
+  TFRT_TRY(tfrt_output_zeros(context, 0, logits->dtype, 1, shape.dims, &loss));
+  TFRT_TRY(tfrt_output(context, 1, logits->dtype, 2, shape.dims, &gradient));
+  if (!gradient->count) return NULL;
+  TFRT_TRY(tfrt_broadcast_into(context, gradient, logits));
+  softmax_job job = {op, /*logarithm=*/true, (size_t)shape.dims[1]};
+  TFRT_TRY(tfrt_working_input(context, gradient, op->working, &job.input));
+  TFRT_TRY(tfrt_working_output(context, gradient, op->working, &job.output));
+  run_rows(context, &job, (size_t)gradient->count);
+  tfrt_stretch stretch;
+  tfrt_stretch_init(&stretch, labels->rank, labels->dims, 2, shape.dims);
+  for (int64_t row = 0, at = 0; row < loss->count; row++) {
+    double sum = 0;
+    for (; at < (row + 1) * shape.dims[1]; at++) {
+      double label =
+          tfrt_tensor_real_at(labels, (int64_t)tfrt_stretch_offset(&stretch, (size_t)at));
+      double log_odds = real_at(op->working, job.output, at);
+      sum -= label * log_odds;
+      tfrt_store_real(gradient, at, exp(log_odds) - label);
+    }
+    tfrt_store_real(loss, row, sum);
+  }
+  return NULL;
+}
+
 #define SOFTMAX(name, logarithm, function)                                            \
   {                                                                                   \
     .op = (name), .dtypes = TFRT_FLOAT_TYPES, .state_size = sizeof(softmax),          \
@@ -130,6 +166,7 @@ static tfrt_status sparse_cross_entropy_run(const void *state, tfrt_context *con
 const tfrt_kernel_def tfrt_softmax_kernels[] = {
     SOFTMAX("LogSoftmax", true, softmax_run),
     SOFTMAX("Softmax", false, softmax_run),
+    SOFTMAX("SoftmaxCrossEntropyWithLogits", true, cross_entropy_run),
     SOFTMAX("SparseSoftmaxCrossEntropyWithLogits", true, sparse_cross_entropy_run),
     {0},
 };

@@ -24,7 +24,8 @@ tfrt_status tfrt_sparse_input(const tfrt_context *context, size_t first, size_t 
 tfrt_status tfrt_sparse_output(tfrt_context *context, const tfrt_sparse *model, int64_t count,
                                int64_t **out_indices, char **out_values) {
   tfrt_tensor *indices, *values;
-  TFRT_TRY(tfrt_output(context, 0, TFRT_INT64, 2, (int64_t[]){count, model->rank}, &indices));
+  TFRT_TRY(tfrt_output(context, 0, TFRT_INT64, model->indices->rank,
+                       (int64_t[]){count, model->rank}, &indices));
   TFRT_TRY(tfrt_output_vector(context, 1, model->values->dtype, count, &values));
   *out_indices = indices->data;
   *out_values = values->data;

@@ -4,7 +4,7 @@
 #include "executor/kernel.h"
 
 typedef struct {
-  const tfrt_tensor *indices; /* [count, rank] */
+  const tfrt_tensor *indices; /* [count, rank]; or [count], for the row ids of a ragged tensor. */
   const tfrt_tensor *values;  /* [count] */
   int64_t count;
   int rank;

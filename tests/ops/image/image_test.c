@@ -1,4 +1,4 @@
-/* Resizing, cropping and suppression, against their formulas. */
+/* The ops on images and boxes, against their formulas or TensorFlow 2.19's answers. */
 #include <math.h>
 
 #include "ops/array/layout.h"
@@ -141,9 +141,122 @@ START_TEST(merges_classes_by_score) {
 }
 END_TEST
 
+START_TEST(resamples_with_each_filter) {
+  static const struct {
+    const char *filter;
+    float shrunk[2], enlarged[4];
+  } cases[] = {
+      {"lanczos1", {4.12044F, 9.11292F}, {12.8235F, 4.24F, 4, 0}},
+      {"lanczos3", {4.19278F, 8.82511F}, {12.8361F, 5.42442F, 1.17608F, 0}},
+      {"lanczos5", {4.21303F, 8.88215F}, {13.2893F, 5.69679F, -0.0292139F, 0}},
+      {"gaussian", {4.65617F, 8.22191F}, {11.2948F, 6.18911F, 4.35175F, 0}},
+      {"box", {3.6F, 8.4F}, {16, 4, 4, 0}},
+      {"triangle", {4.45455F, 8.63636F}, {11.5F, 5.5F, 4, 0}},
+      {"keyscubic", {4.14514F, 8.75037F}, {12.5033F, 5.05312F, 2.65672F, 0}},
+      {"mitchellcubic", {4.39465F, 8.46098F}, {11.8924F, 5.68845F, 3.33242F, 0}},
+  };
+  tfrt_tensor *row = U8(DIMS(1, 1, 5, 1), 0, 8, 2, 16, 4),
+              *column = U8(DIMS(1, 5, 1, 1), 0, 8, 2, 16, 4);
+  for (size_t i = 0; i < TFRT_COUNT_OF(cases); i++) {
+    ASSERT_NEAR(RUN("ScaleAndTranslate",
+                    INPUTS(row, I32(DIMS(2), 1, 2), F32(DIMS(2), 1, 0.4F), F32(DIMS(2), 0, 0)),
+                    ATTRS(STRING_ATTR("kernel_type", cases[i].filter))),
+                test_tensor(TFRT_FLOAT32, DIMS(1, 1, 2, 1), cases[i].shrunk, 2), 1e-4);
+    ASSERT_NEAR(RUN("ScaleAndTranslate",
+                    INPUTS(column, I32(DIMS(2), 4, 1), F32(DIMS(2), 2, 1), F32(DIMS(2), -7.25F, 0)),
+                    ATTRS(STRING_ATTR("kernel_type", cases[i].filter))),
+                test_tensor(TFRT_FLOAT32, DIMS(1, 4, 1, 1), cases[i].enlarged, 4), 1e-4);
+  }
+  ASSERT_INVALID("must be positive", "ScaleAndTranslate",
+                 INPUTS(row, I32(DIMS(2), 1, 2), F32(DIMS(2), 1, NAN), F32(DIMS(2), 0, 0)));
+}
+END_TEST
+
+START_TEST(averages_the_area_under_each_pixel) {
+  tfrt_tensor *row = F32(DIMS(1, 1, 3, 3), 0, 3, 6, 3, 3, 0, 9, 3, 0);
+  ASSERT_NEAR(RUN("ResizeArea", INPUTS(row, I32(DIMS(2), 1, 2))),
+              F32(DIMS(1, 1, 2, 3), 1, 3, 4, 7, 3, 0), 1e-6);
+  ASSERT_NEAR(
+      RUN("ResizeArea", INPUTS(row, I32(DIMS(2), 1, 2)), ATTRS(BOOL_ATTR("align_corners", true))),
+      F32(DIMS(1, 1, 2, 3), 1.5F, 3, 3, 9, 3, 0), 1e-6);
+}
+END_TEST
+
+START_TEST(warps_and_fills_what_lies_outside) {
+  static const struct {
+    const char *mode;
+    uint8_t nearest[7], bilinear[7];
+  } cases[] = {
+      {"CONSTANT", {8, 8, 40, 80, 160, 8, 8}, {8, 8, 32, 70, 140, 46, 8}},
+      {"REFLECT", {80, 40, 40, 80, 160, 160, 80}, {100, 50, 40, 70, 140, 160, 100}},
+      {"WRAP", {160, 160, 160, 80, 160, 40, 80}, {160, 140, 160, 70, 140, 40, 70}},
+      {"NEAREST", {40, 40, 40, 80, 160, 160, 160}, {40, 40, 40, 70, 140, 160, 160}},
+  };
+  tfrt_tensor *row = U8(DIMS(1, 1, 3, 1), 40, 80, 160), *size = I32(DIMS(2), 1, 7);
+  tfrt_tensor *shift = F32(DIMS(1, 8), 1, 0, -2.25F, 0, 1, 0, 0, 0), *fill = F32(SCALAR, 8);
+  for (size_t i = 0; i < TFRT_COUNT_OF(cases); i++) {
+    ASSERT_TENSOR(
+        RUN("ImageProjectiveTransformV3", INPUTS(row, shift, size, fill),
+            ATTRS(STRING_ATTR("interpolation", _i ? "BILINEAR" : "NEAREST"),
+                  STRING_ATTR("fill_mode", cases[i].mode))),
+        test_tensor(TFRT_UINT8, DIMS(1, 1, 7, 1), _i ? cases[i].bilinear : cases[i].nearest, 7));
+  }
+  /* A transposition, and a transform whose second column lies on the horizon. */
+  tfrt_tensor *each = F32(DIMS(2, 8), 0, 1, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, -1, 0);
+  ASSERT_TENSOR(RUN("ImageProjectiveTransformV2",
+                    INPUTS(F32(DIMS(2, 2, 2, 1), 1, 2, 3, 4, 5, 6, 7, 8), each, I32(DIMS(2), 2, 2)),
+                    ATTRS(STRING_ATTR("interpolation", "BILINEAR"))),
+                F32(DIMS(2, 2, 2, 1), 1, 3, 2, 4, 5, 0, 7, 0));
+  ASSERT_INVALID("transforms has shape [2,8]", "ImageProjectiveTransformV2",
+                 INPUTS(row, each, size), ATTRS(STRING_ATTR("interpolation", "NEAREST")));
+}
+END_TEST
+
+START_TEST(converts_and_adjusts_colors) {
+  tfrt_tensor *rgb = F32(DIMS(2, 2, 3), 1, 0, 0.75F, 0.25F, 0.5F, 0.25F, 0, 2, 2, 3, 3, 3);
+  tfrt_tensor *hsv = F32(DIMS(2, 2, 3), 0.875F, 1, 1, 1 / 3.0F, 0.5F, 0.5F, 0.5F, 1, 2, 0, 0, 3);
+  ASSERT_NEAR(RUN("RGBToHSV", INPUTS(rgb)), hsv, 1e-6);
+  ASSERT_NEAR(RUN("HSVToRGB", INPUTS(hsv)), rgb, 1e-6);
+  ASSERT_NEAR(RUN("AdjustHue", INPUTS(rgb, F32(SCALAR, -2 / 3.0F))),
+              F32(DIMS(2, 2, 3), 0.75F, 1, 0, 0.25F, 0.25F, 0.5F, 2, 0, 2, 3, 3, 3), 1e-6);
+  ASSERT_NEAR(RUN("AdjustSaturation", INPUTS(rgb, F32(SCALAR, 1.5F))),
+              F32(DIMS(2, 2, 3), 1, 0, 0.75F, 0.125F, 0.5F, 0.125F, 0, 2, 2, 3, 3, 3), 1e-6);
+  ASSERT_TENSOR(RUN("AdjustContrastv2",
+                    INPUTS(F32(DIMS(2, 1, 2, 2), 1, 0, 3, 8, 5, 5, 5, 7), F32(SCALAR, 2))),
+                F32(DIMS(2, 1, 2, 2), 0, -4, 4, 12, 5, 4, 5, 8));
+  tfrt_tensor *many = test_random_tensor(TFRT_FLOAT32, DIMS(30, 30, 3));
+  ASSERT_NEAR(RUN("AdjustHue", INPUTS(many, F32(SCALAR, 1))), many, 1e-6);
+  ASSERT_FAILS(TRY_RUN("RGBToHSV", INPUTS(F32(DIMS(2), 1, 2))), TFRT_FAILED_PRECONDITION,
+               "3 channels");
+}
+END_TEST
+
+START_TEST(finds_the_peak_of_each_window) {
+  tfrt_tensor *x = F32(DIMS(2, 2, 3, 1), 1, 5, -2, 5, 0, -1, 0, 0, 0, 0, 7, 0);
+  tfrt_tensor **out =
+      RUN_ALL("MaxPoolWithArgmax", INPUTS(x),
+              ATTRS(INTS_ATTR("ksize", 1, 2, 2, 1), INTS_ATTR("strides", 1, 2, 2, 1),
+                    STRING_ATTR("padding", "SAME"), BOOL_ATTR("include_batch_in_index", _i)));
+  ASSERT_TENSOR(out[0], F32(DIMS(2, 1, 2, 1), 5, -1, 7, 0));
+  ASSERT_TENSOR(out[1], I64(DIMS(2, 1, 2, 1), 1, 5, 4 + 6 * _i, 2 + 6 * _i));
+#define EVERY_OTHER_COLUMN                                                \
+  ATTRS(INTS_ATTR("rates", 1, 1, 2, 1), INTS_ATTR("strides", 1, 1, 1, 1), \
+        STRING_ATTR("padding", "SAME"))
+  ASSERT_TENSOR(RUN("Dilation2D", INPUTS(x, F32(DIMS(1, 2, 1), 1, 10)), EVERY_OTHER_COLUMN),
+                F32(DIMS(2, 2, 3, 1), 15, 8, 6, 10, 9, 1, 10, 10, 1, 17, 10, 8));
+  ASSERT_INVALID("[2,2,3,1] and [1,1,2]", "Dilation2D", INPUTS(x, F32(DIMS(1, 1, 2), 1, 10)),
+                 EVERY_OTHER_COLUMN);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, resizes_by_each_method_and_convention, 0, 9);
   tcase_add_test(tests, crops_flipped_and_overhanging_boxes);
   tcase_add_loop_test(tests, suppresses_hard_or_softly, 0, 8);
   tcase_add_test(tests, merges_classes_by_score);
+  tcase_add_test(tests, resamples_with_each_filter);
+  tcase_add_test(tests, averages_the_area_under_each_pixel);
+  tcase_add_loop_test(tests, warps_and_fills_what_lies_outside, 0, 2);
+  tcase_add_test(tests, converts_and_adjusts_colors);
+  tcase_add_loop_test(tests, finds_the_peak_of_each_window, 0, 2);
 }

@@ -114,6 +114,20 @@ START_TEST(refuses_bad_seeds_and_bounds) {
 }
 END_TEST
 
+START_TEST(a_generator_reserves_its_stream_across_a_carry) {
+  tfrt_tensor *state =
+      RUN("VarHandleOp", ATTRS(DTYPE_ATTR("dtype", TFRT_INT64), STRING_ATTR("shared_name", "state"),
+                               {"shape", tfrt_shape_attr(-1, NULL)}));
+  tfrt_tensor *philox = int_scalar(1), *two = U64(SCALAR, 2);
+  RUN_ALL("AssignVariableOp", INPUTS(state, I64(DIMS(3), -12, 5, 7)));
+  ASSERT_TENSOR(RUN("RngReadAndSkip", INPUTS(state, philox, two)), I64(DIMS(3), -12, 5, 7));
+  ASSERT_TENSOR(RUN("RngReadAndSkip", INPUTS(state, philox, two)), I64(DIMS(3), 500, 6, 7));
+  ASSERT_INVALID("alg must be 1", "RngReadAndSkip", INPUTS(state, int_scalar(2), two));
+  RUN_ALL("AssignVariableOp", INPUTS(state, I64(DIMS(2), 1, 2)));
+  ASSERT_INVALID("'state' has shape [2]", "RngReadAndSkip", INPUTS(state, philox, two));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_test(tests, gives_philox_s_known_answers);
   tcase_add_test(tests, a_long_stream_is_its_blocks_in_order_across_a_carry);
@@ -123,4 +137,5 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, draws_classes_by_their_odds);
   tcase_add_test(tests, shuffles_into_a_permutation);
   tcase_add_test(tests, refuses_bad_seeds_and_bounds);
+  tcase_add_test(tests, a_generator_reserves_its_stream_across_a_carry);
 }

@@ -205,6 +205,17 @@ START_TEST(cross_entropy_gives_loss_and_gradient) {
 }
 END_TEST
 
+START_TEST(cross_entropy_takes_soft_labels_that_broadcast) {
+  tfrt_tensor *logits = F64(DIMS(2, 2), 0, log(3), 5, 5);
+  tfrt_tensor **out =
+      RUN_ALL("SoftmaxCrossEntropyWithLogits", INPUTS(logits, F64(DIMS(2), 0.5, 0.5)));
+  ASSERT_NEAR(out[0], F64(DIMS(2), log(4) - log(3) / 2, log(2)), 1e-12);
+  ASSERT_NEAR(out[1], F64(DIMS(2, 2), -0.25, 0.25, 0, 0), 1e-12);
+  ASSERT_FAILS(TRY_RUN("SoftmaxCrossEntropyWithLogits", INPUTS(F32(DIMS(1), 0), F32(DIMS(1), 1))),
+               TFRT_INVALID_ARGUMENT, "must be [batch,classes]");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   ADD_ISA_TEST(tests, any_axes_of_any_shape_reduce);
   ADD_ISA_TEST(tests, long_axes_reduce_in_pieces);
@@ -216,4 +227,5 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, reducing_nothing_gives_the_identity);
   tcase_add_test(tests, axes_are_dropped_and_checked);
   tcase_add_test(tests, cross_entropy_gives_loss_and_gradient);
+  tcase_add_test(tests, cross_entropy_takes_soft_labels_that_broadcast);
 }

@@ -130,6 +130,24 @@ START_TEST(refuses_entries_that_do_not_fit) {
 }
 END_TEST
 
+START_TEST(fills_the_empty_rows_of_a_ragged_tensor) {
+  tfrt_tensor *rows = I64(DIMS(3), 0, 0, 2), *values = STRINGS(DIMS(3), "a", "b", "c");
+  tfrt_tensor *filler = STRINGS(SCALAR, "-");
+  tfrt_tensor **out = RUN_ALL("RaggedFillEmptyRows", INPUTS(rows, values, I64(SCALAR, 4), filler));
+  ASSERT_TENSOR(out[0], I64(DIMS(5), 0, 0, 1, 2, 3));
+  ASSERT_TENSOR(out[1], STRINGS(DIMS(5), "a", "b", "-", "c", "-"));
+  ASSERT_TENSOR(out[2], BOOLS(DIMS(4), false, true, false, true));
+  ASSERT_TENSOR(out[3], I64(DIMS(3), 0, 1, 3));
+  ASSERT_INVALID("is in row 2", "RaggedFillEmptyRows",
+                 INPUTS(rows, values, I64(SCALAR, 2), filler));
+  rows = I64(DIMS(3), 0, 1, 1);
+  out = RUN_ALL("RaggedFillEmptyRows", INPUTS(rows, values, I64(SCALAR, 2), filler));
+  ASSERT_TENSOR(out[0], rows);
+  ASSERT_TENSOR(out[1], values);
+  ASSERT_TENSOR(out[3], I64(DIMS(3), 0, 1, 2));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_test(tests, rearranges_entries_as_dense_ops_would);
   tcase_add_loop_test(tests, multiplies_with_either_side_transposed, 0, 8);
@@ -137,4 +155,5 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_product_of_halves_is_rounded_once);
   tcase_add_test(tests, fills_empty_rows_and_keeps_the_order_within_a_row);
   tcase_add_test(tests, refuses_entries_that_do_not_fit);
+  tcase_add_test(tests, fills_the_empty_rows_of_a_ragged_tensor);
 }
