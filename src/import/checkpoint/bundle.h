@@ -15,6 +15,8 @@ struct tfrt_checkpoint {
   tfrt_map entries;
   int32_t shard_count;
   bool is_big_endian;
+  tfrt_path_check_fn *check_path; /* May be NULL. */
+  const void *check_argument;
 };
 
 /* What one read needs. The scratch memory lasts until it ends. */

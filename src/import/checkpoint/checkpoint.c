@@ -68,6 +68,12 @@ tfrt_status tfrt_checkpoint_open(tfrt_memory *memory, const char *prefix,
   return status;
 }
 
+void tfrt_checkpoint_check_paths(tfrt_checkpoint *checkpoint, tfrt_path_check_fn *check,
+                                 const void *argument) {
+  checkpoint->check_path = check;
+  checkpoint->check_argument = argument;
+}
+
 bool tfrt_checkpoint_is_current(const tfrt_checkpoint *checkpoint, const char *prefix) {
   const struct stat *then = &checkpoint->index_state;
   struct stat now;
@@ -177,6 +183,7 @@ tfrt_status tfrt_bundle_read_whole(tfrt_bundle_read *read, const Tfrt__BundleEnt
   const char *path = tfrt_arena_format(&read->scratch, "%s.data-%05d-of-%05d", checkpoint->prefix,
                                        entry->shard_id, checkpoint->shard_count);
   if (!path) return tfrt_out_of_memory();
+  if (checkpoint->check_path) TFRT_TRY(checkpoint->check_path(checkpoint->check_argument, path));
   tfrt_file file;
   TFRT_TRY(tfrt_file_open(&file, path));
   tfrt_status status = check_extent(read, &file, entry, shape);

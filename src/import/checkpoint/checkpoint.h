@@ -12,6 +12,11 @@ tfrt_status tfrt_checkpoint_open(tfrt_memory *memory, const char *prefix,
 tfrt_checkpoint *tfrt_checkpoint_retain(tfrt_checkpoint *checkpoint);
 void tfrt_checkpoint_release(tfrt_checkpoint *checkpoint);
 
+/* Has `check` approve each data file's path before it is opened. Set it before the first read. */
+typedef tfrt_status tfrt_path_check_fn(const void *argument, const char *path);
+void tfrt_checkpoint_check_paths(tfrt_checkpoint *checkpoint, tfrt_path_check_fn *check,
+                                 const void *argument);
+
 /* Whether it came from that prefix, and the index has not changed since. */
 bool tfrt_checkpoint_is_current(const tfrt_checkpoint *checkpoint, const char *prefix);
 
