@@ -4,6 +4,7 @@
 #include "api/options.h"
 #include "api/resources.h"
 #include "ops/fallback/fallback.h"
+#include "ops/io/restore.h"
 #include "resources/hoisted.h"
 #include "resources/manager.h"
 #include "tfrt_fallback/batch.h"
@@ -90,6 +91,7 @@ tfrt_status tfrt_model_import(tfrt_runtime *runtime, const char *path, tfrt_byte
 tfrt_status tfrt_model_finish(tfrt_model *model) {
   TFRT_TRY(tfrt_model_initialize(model));
   TFRT_TRY(tfrt_model_build(model, model->imported.module, &model->signatures));
+  TFRT_TRY(tfrt_end_restoring(&model->environment));
   return tfrt_model_join_resources(model);
 }
 

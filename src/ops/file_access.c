@@ -12,6 +12,7 @@ static tfrt_status follow_links(tfrt_arena *arena, const char *path, char **out_
   TFRT_TRY(TFRT_ARENA_NEW(arena, *out_real, PATH_MAX));
   if (realpath(path, *out_real)) return NULL;
   int error = errno;
+  if (error == ENOMEM) return tfrt_out_of_memory();
   char reason[128];
   return tfrt_status_create(error == EACCES ? TFRT_PERMISSION_DENIED : TFRT_NOT_FOUND,
                             "cannot open '%.*s': %s", PATH_MAX, path,
@@ -37,29 +38,25 @@ static tfrt_status confine(const tfrt_environment *environment, tfrt_arena *aren
                               "host sets allow_any_file",
                               PATH_MAX, given);
   }
-  char *real, *folder;
+  char *real;
   TFRT_TRY(follow_links(arena, given, &real));
-  TFRT_TRY(follow_links(arena, environment->folder, &folder));
   *out_path = real;
-  if (is_within(real, folder)) return NULL;
+  /* The folder's own links were followed at load, so putting one in its place changes nothing. */
+  if (is_within(real, environment->folder)) return NULL;
   return tfrt_status_create(TFRT_PERMISSION_DENIED,
                             "'%s' is, or links to, a file outside the model's folder '%s'; if the "
                             "model is trusted, set allow_any_file (--allow-any-file)",
-                            given, folder);
+                            given, environment->folder);
 }
 
-/* A pointer is valid text, so it would pass for a vocabulary. What cannot be opened is left for the
- * op to report. */
-static tfrt_status refuse_lfs_pointer_at(const char *path) {
+/* TensorFlow would wait for ever on a named pipe, and an LFS pointer would pass for a vocabulary.
+ */
+static tfrt_status check_contents(const char *path) {
   tfrt_file file;
-  tfrt_status status = tfrt_file_open(&file, path);
-  if (status) {
-    tfrt_status_release(status);
-    return NULL;
-  }
+  TFRT_TRY(tfrt_file_open(&file, path));
   char start[64];
   size_t size = TFRT_MIN(file.size, sizeof start);
-  status = tfrt_file_read_at(&file, 0, start, size);
+  tfrt_status status = tfrt_file_read_at(&file, 0, start, size);
   tfrt_file_close(&file);
   TFRT_TRY(status);
   return tfrt_status_annotate(tfrt_refuse_lfs_pointer((tfrt_bytes){start, size}), "'%s'", path);
@@ -68,5 +65,5 @@ static tfrt_status refuse_lfs_pointer_at(const char *path) {
 tfrt_status tfrt_resolve_model_file(const tfrt_environment *environment, tfrt_arena *arena,
                                     tfrt_bytes path, const char **out_path) {
   TFRT_TRY(confine(environment, arena, path, out_path));
-  return refuse_lfs_pointer_at(*out_path);
+  return check_contents(*out_path);
 }

@@ -1,4 +1,7 @@
 /* Reading checkpoints. tests/data/generate.py describes the one that TensorFlow wrote. */
+#include <limits.h>
+#include <stdlib.h>
+
 #include "import/checkpoint/checkpoint.h"
 
 #include "base/file.h"
@@ -180,7 +183,7 @@ START_TEST(the_kernel_restores_only_from_the_models_folder) {
       ATTRS(LIST_ATTR("dtypes", tfrt_dtype_attr(TFRT_FLOAT32), tfrt_dtype_attr(TFRT_INT32)))};
   test_environment()->folder = test_folder();
   ASSERT_FAILS(test_try_op(&restore, NULL), TFRT_PERMISSION_DENIED, "outside the model's folder");
-  test_environment()->folder = TEST_DATA;
+  test_environment()->folder = realpath(TEST_DATA, (char[PATH_MAX]){0});
   tfrt_tensor **outputs = test_run_op(&restore, __FILE__, __LINE__);
   ASSERT_TENSOR(outputs[0], F32(DIMS(2), 1.5F, -2));
   ASSERT_TENSOR(outputs[1], I32(DIMS(2, 1), 208, 211));

@@ -52,18 +52,9 @@ START_TEST(a_git_lfs_pointer_is_not_taken_for_its_file) {
 }
 END_TEST
 
-START_TEST(a_file_outside_the_folder_needs_permission) {
-  const char *outside = TEST_DATA "/vocabulary/assets/words.txt";
-  ASSERT_FAILS(TRY_CALL(load_reader(1, false), INPUTS(STRINGS(SCALAR, outside))),
-               TFRT_PERMISSION_DENIED, "allow_any_file");
-  assert_reads(load_reader(1, true), outside, "red\ngreen\nblue\n", 15);
-}
-END_TEST
-
 void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, each_request_reads_the_bytes_that_the_file_has_now, 0,
                       TEST_WORKER_SETTINGS);
   tcase_add_test(tests, a_name_that_is_no_file_fails);
   tcase_add_loop_test(tests, a_git_lfs_pointer_is_not_taken_for_its_file, 0, 2);
-  tcase_add_test(tests, a_file_outside_the_folder_needs_permission);
 }

@@ -1,8 +1,4 @@
 /* The ops on tables, and the reading of vocabularies. */
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "ops/file_access.h"
 #include "ops/table/vocabulary.h"
 #include "support/op_test.h"
 
@@ -167,30 +163,6 @@ START_TEST(a_bad_vocabulary_is_reported_with_its_file_and_line) {
 }
 END_TEST
 
-START_TEST(a_model_reads_only_within_its_folder) {
-  tfrt_environment *environment = test_environment();
-  tfrt_arena *arena = &environment->arena;
-  const char *folder = tfrt_arena_format(arena, "%s/model", test_folder()), *path;
-  ck_assert_int_eq(mkdir(folder, 0700), 0);
-  const char *inside = test_write_file("model/words", "a", 1);
-  const char *outside = test_write_file("model-next-door", "a", 1);
-  const char *link = tfrt_arena_format(arena, "%s/link", folder);
-  ck_assert_int_eq(symlink(outside, link), 0);
-#define RESOLVE(name) tfrt_resolve_model_file(environment, arena, tfrt_bytes_of(name), &path)
-  ASSERT_FAILS(RESOLVE(inside), TFRT_PERMISSION_DENIED, "loaded from memory");
-  environment->folder = folder;
-  ASSERT_OK(RESOLVE(inside));
-  ASSERT_FAILS(RESOLVE(outside), TFRT_PERMISSION_DENIED, "allow_any_file");
-  ASSERT_FAILS(RESOLVE(link), TFRT_PERMISSION_DENIED, link);
-  ASSERT_FAILS(RESOLVE(tfrt_arena_format(arena, "%s/../model-next-door", folder)),
-               TFRT_PERMISSION_DENIED, "outside");
-  ASSERT_FAILS(RESOLVE(tfrt_arena_format(arena, "%s/absent", folder)), TFRT_NOT_FOUND, "absent");
-  environment->allows_any_file = true;
-  ASSERT_OK(RESOLVE(outside));
-  ck_assert_str_eq(path, outside);
-}
-END_TEST
-
 void add_tests(TCase *tests) {
   tcase_add_test(tests, a_hash_table_is_initialised_once);
   tcase_add_test(tests, a_destroyed_table_starts_afresh);
@@ -200,5 +172,4 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, only_one_carriage_return_at_the_end_of_a_line_is_dropped);
   tcase_add_test(tests, fields_are_parsed_as_the_tables_values);
   tcase_add_test(tests, a_bad_vocabulary_is_reported_with_its_file_and_line);
-  tcase_add_test(tests, a_model_reads_only_within_its_folder);
 }

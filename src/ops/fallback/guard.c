@@ -12,6 +12,7 @@ static const char *const REFUSED[] = {
     "*DatasetToTFRecord",
     "*LMDB*",
     "*MatchingFiles*",
+    "*Mlir*",
     "*PyFunc*",
     "*Reader*",
     "*Snapshot?*",

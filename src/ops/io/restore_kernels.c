@@ -3,65 +3,89 @@
 
 #include "import/checkpoint/checkpoint.h"
 #include "ops/file_access.h"
+#include "ops/io/restore.h"
 #include "ops/kernel_def.h"
 
 typedef struct {
+  const tfrt_environment *environment;
+  bool has_loaded;
   pthread_mutex_t lock;
-  tfrt_checkpoint *checkpoint; /* May be NULL. */
-} last_opened;
+  tfrt_checkpoint *last_opened; /* May be NULL. */
+} restorer;
 
 typedef struct {
-  const tfrt_environment *environment;
-  last_opened *last;
+  restorer *shared;
   const tfrt_attr *dtypes;
 } restore;
 
-static void forget(void *object) {
-  last_opened *last = object;
-  tfrt_checkpoint_release(last->checkpoint);
-  pthread_mutex_destroy(&last->lock);
+static void deinit_restorer(void *object) {
+  restorer *self = object;
+  tfrt_checkpoint_release(self->last_opened);
+  pthread_mutex_destroy(&self->lock);
+}
+
+static tfrt_status find_restorer(tfrt_environment *environment, restorer **out_restorer) {
+  tfrt_bytes key = tfrt_bytes_of("RestoreV2");
+  *out_restorer = tfrt_map_get(&environment->shared, key);
+  if (*out_restorer) return NULL;
+  TFRT_TRY(TFRT_ARENA_NEW(&environment->arena, *out_restorer, 1));
+  **out_restorer = (restorer){environment, .lock = PTHREAD_MUTEX_INITIALIZER};
+  TFRT_TRY(tfrt_arena_defer(&environment->arena, deinit_restorer, *out_restorer));
+  return tfrt_map_put(&environment->shared, &environment->arena, key, *out_restorer);
+}
+
+tfrt_status tfrt_end_restoring(tfrt_environment *environment) {
+  restorer *self;
+  TFRT_TRY(find_restorer(environment, &self));
+  self->has_loaded = true;
+  tfrt_checkpoint_release(self->last_opened);
+  self->last_opened = NULL;
+  return NULL;
 }
 
 static tfrt_status restore_prepare(tfrt_node *node, void *state) {
   restore *op = state;
-  tfrt_environment *environment = node->environment;
-  tfrt_bytes key = tfrt_bytes_of("RestoreV2");
-  op->environment = environment;
   op->dtypes = tfrt_node_list(node, "dtypes", TFRT_ATTR_TYPE, &(size_t){0});
-  op->last = tfrt_map_get(&environment->shared, key);
-  if (op->last) return NULL;
-  TFRT_TRY(TFRT_ARENA_NEW(&environment->arena, op->last, 1));
-  pthread_mutex_init(&op->last->lock, NULL);
-  TFRT_TRY(tfrt_arena_defer(&environment->arena, forget, op->last));
-  return tfrt_map_put(&environment->shared, &environment->arena, key, op->last);
+  return find_restorer(node->environment, &op->shared);
 }
 
-/* The model's own checkpoint is part of it, wherever its files link to. */
-static tfrt_status check_access(const restore *op, tfrt_arena *arena, const char *prefix) {
-  const char *folder = op->environment->folder;
-  if (folder && tfrt_starts_with(prefix, folder) &&
-      strcmp(prefix + strlen(folder), "/variables/variables") == 0) {
-    return NULL;
-  }
-  const char *index = tfrt_arena_format(arena, "%s.index", prefix);
-  if (!index) return tfrt_out_of_memory();
-  return tfrt_resolve_model_file(op->environment, arena, tfrt_bytes_of(index), &index);
+static bool may_link_anywhere(const restorer *self, const char *prefix) {
+  const char *folder = self->environment->folder;
+  return !self->has_loaded && folder && tfrt_starts_with(prefix, folder) &&
+         strcmp(prefix + strlen(folder), "/variables/variables") == 0;
 }
 
-static tfrt_status open_checkpoint(const restore *op, tfrt_memory *memory, const char *prefix,
-                                   tfrt_checkpoint **out_checkpoint) {
-  tfrt_arena arena = tfrt_arena_make(memory);
-  tfrt_status status = check_access(op, &arena, prefix);
+static tfrt_status check_file(const tfrt_environment *environment, const char *stem,
+                              const char *suffix) {
+  tfrt_arena arena = tfrt_arena_make(environment->engine->memory);
+  const char *path = tfrt_arena_format(&arena, "%s%s", stem, suffix);
+  tfrt_status status =
+      path ? tfrt_resolve_model_file(environment, &arena, tfrt_bytes_of(path), &path)
+           : tfrt_out_of_memory();
   tfrt_arena_deinit(&arena);
-  TFRT_TRY(status);
-  last_opened *last = op->last;
-  pthread_mutex_lock(&last->lock);
-  if (!last->checkpoint || !tfrt_checkpoint_is_current(last->checkpoint, prefix)) {
-    tfrt_checkpoint_release(last->checkpoint);
-    status = tfrt_checkpoint_open(memory, prefix, &last->checkpoint);
+  return status;
+}
+
+static tfrt_status check_data_file(const void *environment, const char *path) {
+  return check_file(environment, path, "");
+}
+
+static tfrt_status open_checkpoint(restorer *self, const char *prefix,
+                                   tfrt_checkpoint **out_checkpoint) {
+  const tfrt_environment *environment = self->environment;
+  bool is_checked = !may_link_anywhere(self, prefix);
+  if (is_checked) TFRT_TRY(check_file(environment, prefix, ".index"));
+  tfrt_status status = NULL;
+  pthread_mutex_lock(&self->lock);
+  if (!self->last_opened || !tfrt_checkpoint_is_current(self->last_opened, prefix)) {
+    tfrt_checkpoint_release(self->last_opened);
+    status = tfrt_checkpoint_open(environment->engine->memory, prefix, &self->last_opened);
+    if (!status && is_checked) {
+      tfrt_checkpoint_check_paths(self->last_opened, check_data_file, environment);
+    }
   }
-  *out_checkpoint = tfrt_checkpoint_retain(last->checkpoint);
-  pthread_mutex_unlock(&last->lock);
+  *out_checkpoint = tfrt_checkpoint_retain(self->last_opened);
+  pthread_mutex_unlock(&self->lock);
   return status;
 }
 
@@ -80,9 +104,10 @@ static tfrt_status restore_run(const void *state, tfrt_context *context) {
   TFRT_TRY(TFRT_SCRATCH(context, path, given.size + 1));
   tfrt_copy(path, given.data, given.size);
   path[given.size] = '\0';
+  TFRT_REQUIRE(strlen(path) == given.size, "the prefix '%.200s' goes on after a NUL", path);
 
   tfrt_checkpoint *checkpoint;
-  TFRT_TRY(open_checkpoint(op, context->pool->memory, path, &checkpoint));
+  TFRT_TRY(open_checkpoint(op->shared, path, &checkpoint));
   tfrt_status status = NULL;
   for (size_t i = 0; !status && i < count; i++) {
     tfrt_tensor *tensor;

@@ -62,6 +62,8 @@ START_TEST(by_default_only_the_models_own_files_are_read) {
   ASSERT_FAILS(TRY_CALL(first_line, PATH("model/../outside.txt")), TFRT_PERMISSION_DENIED,
                "allow_any_file");
   ASSERT_FAILS(TRY_CALL(first_line, PATH("model/link")), TFRT_PERMISSION_DENIED, "allow_any_file");
+  ck_assert_int_eq(mkfifo(in_folder("model/pipe"), 0600), 0);
+  ASSERT_FAILS(TRY_CALL(first_line, PATH("model/pipe")), TFRT_FAILED_PRECONDITION, "regular file");
   ASSERT_FAILS(TRY_CALL(test_signature(model, "read_each"), PATHS("outside.txt")),
                TFRT_PERMISSION_DENIED, "ReadFile may reach outside");
   ASSERT_FAILS(TRY_CALL(test_signature(model, "write"), PATH("new.txt")), TFRT_PERMISSION_DENIED,
