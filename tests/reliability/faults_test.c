@@ -3,8 +3,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/arena.h"
@@ -14,7 +17,7 @@
 
 typedef enum { ALLOCATION, ARENA, THREAD, OPEN, READ, FAULT_KINDS } fault;
 
-static const char *const fault_names[] = {"allocation", "arena allocation", "thread", "open",
+static const char *const fault_names[] = {"allocation", "arena or scratch", "thread", "open",
                                           "read"};
 
 static _Atomic fault armed = FAULT_KINDS;
@@ -66,6 +69,16 @@ WRAP(ssize_t, pread, (int descriptor, void *buffer, size_t size, off_t offset)) 
   return -1;
 }
 
+/* Messages come from here. */
+WRAP(void *, malloc, (size_t size)) {
+  return armed == ALLOCATION && keeps_failing && calls_left < 0 ? NULL : __real_malloc(size);
+}
+
+/* A pool that keeps nothing shows the allocator every tensor. */
+WRAP(void, tfrt_pool_init, (tfrt_pool * pool, tfrt_memory *memory, size_t capacity)) {
+  __real_tfrt_pool_init(pool, memory, keeps_failing ? capacity : 0);
+}
+
 /* Any of these could be the one that needs a new chunk. */
 WRAP(void *, tfrt_arena_allocate, (tfrt_arena * arena, size_t count, size_t size)) {
   return arena_fails(__builtin_return_address(0)) ? NULL
@@ -75,6 +88,22 @@ WRAP(void *, tfrt_arena_allocate, (tfrt_arena * arena, size_t count, size_t size
 WRAP(char *, tfrt_arena_copy, (tfrt_arena * arena, const void *data, size_t size)) {
   return arena_fails(__builtin_return_address(0)) ? NULL
                                                   : __real_tfrt_arena_copy(arena, data, size);
+}
+
+WRAP(void *, tfrt_scratch, (tfrt_context * context, size_t count, size_t size)) {
+  return arena_fails(__builtin_return_address(0)) ? NULL
+                                                  : __real_tfrt_scratch(context, count, size);
+}
+
+TFRT_PRINTF(2) char *__wrap_tfrt_arena_format(tfrt_arena *arena, const char *format, ...);
+char *__wrap_tfrt_arena_format(tfrt_arena *arena, const char *format, ...) {
+  if (arena_fails(__builtin_return_address(0))) return NULL;
+  char text[4096];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(text, sizeof text, format, arguments);
+  va_end(arguments);
+  return __real_tfrt_arena_copy(arena, text, strlen(text));
 }
 
 WRAP(bool, tfrt_arena_grow, (tfrt_arena * arena, void *items, size_t *capacity, size_t size)) {
@@ -98,11 +127,13 @@ static void deallocate(void *memory, void *pointer, size_t size) {
   tfrt_free(pointer);
 }
 
+static const char *fallback = "off";
+
 static tfrt_status create_runtime(tfrt_memory *memory, int32_t workers,
                                   tfrt_runtime **out_runtime) {
   tfrt_runtime_options options = {sizeof options,           .user_data = memory,
                                   .worker_count = workers,  .allocate = allocate,
-                                  .deallocate = deallocate, .fallback = "off"};
+                                  .deallocate = deallocate, .fallback = fallback};
   return tfrt_runtime_create(&options, out_runtime);
 }
 
@@ -154,8 +185,7 @@ static bool fail_once(const test_workload *workload, fault kind, long n, int32_t
   return was_reached;
 }
 
-static void fail_each(int index, fault kind, int32_t workers, long step) {
-  test_workload workload = test_workload_at(index);
+static void fail_each(test_workload workload, fault kind, int32_t workers, long step) {
   size_t files = open_file_count();
   long n = 0;
   while (fail_once(&workload, kind, n, workers)) n += step;
@@ -167,18 +197,20 @@ static void fail_each(int index, fault kind, int32_t workers, long step) {
 /* A sample of the calls, which TFRT_STRESS_SCALE makes denser until it has all. */
 static long step_of(size_t usual) { return (long)TFRT_MAX(usual / test_stress_count(1), 1); }
 
-START_TEST(any_one_allocation_may_fail) { fail_each(_i, ALLOCATION, TFRT_NO_WORKERS, 1); }
+START_TEST(any_one_allocation_may_fail) {
+  fail_each(test_workload_at(_i), ALLOCATION, TFRT_NO_WORKERS, 1);
+}
 END_TEST
 
 START_TEST(memory_may_run_out_for_good) {
   keeps_failing = true;
-  fail_each(_i, ALLOCATION, 2, step_of(11));
+  fail_each(test_workload_at(_i), ALLOCATION, 2, step_of(11));
   keeps_failing = false;
 }
 END_TEST
 
 START_TEST(any_allocation_from_an_arena_may_fail) {
-  fail_each(_i, ARENA, TFRT_NO_WORKERS, step_of(199));
+  fail_each(test_workload_at(_i), ARENA, TFRT_NO_WORKERS, step_of(199));
 }
 END_TEST
 
@@ -197,18 +229,34 @@ END_TEST
 
 START_TEST(any_thread_may_be_refused) {
   keeps_failing = _i % 2;
-  fail_each(_i / 2, THREAD, 3, 1);
+  fail_each(test_workload_at(_i / 2), THREAD, 3, 1);
   keeps_failing = false;
 }
 END_TEST
 
 START_TEST(any_file_may_fail_to_open_or_read) {
-  fail_each(_i, OPEN, TFRT_NO_WORKERS, 1);
-  fail_each(_i, READ, TFRT_NO_WORKERS, 1);
+  fail_each(test_workload_at(_i), OPEN, TFRT_NO_WORKERS, 1);
+  fail_each(test_workload_at(_i), READ, TFRT_NO_WORKERS, 1);
+}
+END_TEST
+
+START_TEST(any_allocation_around_the_fallback_may_fail) {
+  fallback = getenv("TFRT_TEST_LIBTENSORFLOW");
+  setenv("TF_CPP_MIN_LOG_LEVEL", "3", 0);
+  test_workload workload = {TEST_DATA "/falls_back.mlir",
+                            {F32(DIMS(2), 4, 8), STRINGS(SCALAR, "0.5")},
+                            F32(DIMS(2), 1, 3)};
+  /* TensorFlow keeps some files open from its first use on. */
+  ck_assert(!fail_once(&workload, ALLOCATION, LONG_MAX, TFRT_NO_WORKERS));
+  fail_each(workload, ALLOCATION, TFRT_NO_WORKERS, step_of(7));
+  fail_each(workload, ARENA, TFRT_NO_WORKERS, step_of(199));
+  fallback = "off";
 }
 END_TEST
 
 void add_tests(TCase *tests) {
+  const char *library = getenv("TFRT_TEST_LIBTENSORFLOW");
+  if (library && *library) tcase_add_test(tests, any_allocation_around_the_fallback_may_fail);
   tcase_add_loop_test(tests, any_one_allocation_may_fail, 0, TEST_WORKLOADS);
   tcase_add_loop_test(tests, memory_may_run_out_for_good, 0, TEST_WORKLOADS);
   tcase_add_loop_test(tests, any_allocation_from_an_arena_may_fail, 0, TEST_WORKLOADS);

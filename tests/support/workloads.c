@@ -18,6 +18,10 @@ test_workload test_workload_at(int index) {
       return (test_workload){TEST_DATA "/batched", {F32(DIMS(1, 2), 1, 2)}, F32(DIMS(1, 2), 2, 4)};
     case 5:
       return (test_workload){TEST_DATA "/tf1", {F32(SCALAR, 5), F32(DIMS(1), 2)}, F32(DIMS(1), 11)};
+    case 6:
+      return (test_workload){TEST_DATA "/lowered.mlir",
+                             {I32(SCALAR, 2), STRINGS(DIMS(4), "É", "b", "c", "é")},
+                             I32(SCALAR, 103)};
     default:
       return (test_workload){
           TEST_DATA "/frames.pb", {I32(SCALAR, 6)}, I32(SCALAR, 8), "n", "collatz"};

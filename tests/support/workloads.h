@@ -3,7 +3,7 @@
 
 #include "support/program.h"
 
-enum { TEST_WORKLOADS = 7, TEST_MOST_PORTS = 3 };
+enum { TEST_WORKLOADS = 8, TEST_MOST_PORTS = 3 };
 
 typedef struct {
   const char *path;
