@@ -6,17 +6,19 @@
 #define NORMAL TFRT_PRIORITY_NORMAL
 #define LOW TFRT_PRIORITY_LOW
 
-tfrt_named_queue *tfrt_batcher_queue(tfrt_batcher *batcher, tfrt_bytes name) {
-  tfrt_named_queue **link = &batcher->queues;
-  for (; *link; link = &(*link)->next) {
-    if (tfrt_bytes_equal((tfrt_bytes){(*link)->name, (*link)->name_size}, name)) return *link;
+tfrt_status tfrt_batch_limits_check(const tfrt_batch_limits *limits) {
+  int64_t previous = 0;
+  for (size_t i = 0; i < limits->allowed_size_count; i++) {
+    int64_t size = limits->allowed_sizes[i];
+    TFRT_REQUIRE(size > previous,
+                 "allowed_batch_sizes must be positive and increasing, but entry %zu is %" PRId64,
+                 i, size);
+    previous = size;
   }
-  tfrt_named_queue *queue = *link =
-      tfrt_allocate_zeroed(batcher->engine->memory, 1, sizeof *queue + name.size + 1);
-  if (!queue) return NULL;
-  queue->name_size = name.size;
-  tfrt_copy(queue->name, name.data, name.size);
-  return queue;
+  TFRT_REQUIRE(previous <= limits->max_batch_size,
+               "allowed_batch_sizes ends in %" PRId64 ", above max_batch_size, %" PRId64, previous,
+               limits->max_batch_size);
+  return NULL;
 }
 
 /* Joining and leaving */

@@ -113,10 +113,12 @@ static inline int64_t tfrt_batch_capacity(const tfrt_batch_limits *limits) {
   return count ? limits->allowed_sizes[count - 1] : limits->max_batch_size;
 }
 
-/* batch_line.c, under the lock. */
+/* batch_queues.c, under the lock. */
 
 /* Finds or adds a queue. NULL without memory. */
 tfrt_named_queue *tfrt_batcher_queue(tfrt_batcher *batcher, tfrt_bytes name);
+
+/* batch_line.c, under the lock. */
 
 /* Puts a task at the end of its line. UNAVAILABLE if there is no room. */
 tfrt_status tfrt_line_add(tfrt_batch_task *task);

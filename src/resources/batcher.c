@@ -16,21 +16,6 @@ static void run_batch(tfrt_task *start);
 
 /* The batcher */
 
-tfrt_status tfrt_batch_limits_check(const tfrt_batch_limits *limits) {
-  int64_t previous = 0;
-  for (size_t i = 0; i < limits->allowed_size_count; i++) {
-    int64_t size = limits->allowed_sizes[i];
-    TFRT_REQUIRE(size > previous,
-                 "allowed_batch_sizes must be positive and increasing, but entry %zu is %" PRId64,
-                 i, size);
-    previous = size;
-  }
-  TFRT_REQUIRE(previous <= limits->max_batch_size,
-               "allowed_batch_sizes ends in %" PRId64 ", above max_batch_size, %" PRId64, previous,
-               limits->max_batch_size);
-  return NULL;
-}
-
 static int64_t *copy_sizes(tfrt_batch_limits *limits, int64_t *storage) {
   tfrt_copy(storage, limits->allowed_sizes, limits->allowed_size_count * sizeof *storage);
   limits->allowed_sizes = storage;
@@ -69,30 +54,6 @@ static void release(tfrt_batcher *batcher) {
 
 void tfrt_batcher_destroy(tfrt_batcher *batcher) {
   if (batcher) release(batcher);
-}
-
-tfrt_status tfrt_batcher_add_queue(tfrt_batcher *batcher, tfrt_bytes name) {
-  pthread_mutex_lock(&batcher->lock);
-  tfrt_named_queue *queue = tfrt_batcher_queue(batcher, name);
-  pthread_mutex_unlock(&batcher->lock);
-  return queue ? NULL : tfrt_out_of_memory();
-}
-
-bool tfrt_batcher_counters(tfrt_batcher *batcher, size_t queue_index,
-                           tfrt_batch_counters *out_counters) {
-  pthread_mutex_lock(&batcher->lock);
-  tfrt_named_queue *queue = batcher->queues;
-  for (; queue && queue_index > 0; queue_index--) queue = queue->next;
-  if (queue) {
-    *out_counters = queue->counters;
-    out_counters->struct_size = sizeof *out_counters;
-    out_counters->container = out_counters->name = "";
-    out_counters->queue = queue->name;
-    out_counters->waiting_rows =
-        (uint64_t)queue->waiting_rows[0] + (uint64_t)queue->waiting_rows[1];
-  }
-  pthread_mutex_unlock(&batcher->lock);
-  return queue;
 }
 
 /* Ending a task */

@@ -6,8 +6,8 @@
 typedef struct {
   const tfrt_node *node;
   tfrt_arena arena;
-  tfrt_map
-      numbers; /* Of values and functions, in the order of first sight. Lowering has the marks. */
+  /* Of values and functions, in the order of first sight. Lowering has the marks. */
+  tfrt_map numbers;
   TFRT_VECTOR(const tfrt_op *) functions;
   bool uses_own_state;
   tfrt_status error;

@@ -11,10 +11,9 @@ typedef struct {
   TFE_Context *context; /* NULL until a kernel is wanted, and if that failed. */
 
   /* For the thread that compiles. */
-  tfrt_module
-      *definitions;    /* Of TensorFlow's ops and the host's op libraries; none from a model. */
-  tfrt_map kernels;    /* From an op's name to a bool: whether TensorFlow has one. */
-  const char *failure; /* Why there is no context. */
+  tfrt_module *definitions; /* Of TensorFlow's and the host's ops; none from a model. */
+  tfrt_map kernels;         /* From an op's name to a bool: whether TensorFlow has one. */
+  const char *failure;      /* Why there is no context. */
   int64_t export_count;
 } tfrt_bridge;
 

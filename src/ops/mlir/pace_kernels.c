@@ -2,9 +2,8 @@
  *
  *   "tfrt.now"()                                    the clock, in nanoseconds
  *   "tfrt.goes_on_alone"(row, count, first, start)  whether there are rows left, and those from
- *                                                   `first`, begun at `start`, were too quick to
- * share
- */
+ *                                                   `first` on, begun at `start`, were too quick
+ *                                                   to share */
 #include "ops/kernel_def.h"
 
 /* Handing a row and its lists between threads takes microseconds, and waking one some 25. */
