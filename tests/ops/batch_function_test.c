@@ -302,11 +302,53 @@ START_TEST(models_with_state_of_their_own_share_a_queue_but_no_batch) {
 }
 END_TEST
 
+/* clang-format off */
+static const char capturing_program[] = MLIR(
+  !H = tensor<!tf_type.resource<tensor<i32>>>
+  func.func @main(%x: !I) -> !I {
+    %v = "tf.VarHandleOp"() {shared_name = "v"} : () -> !H
+    %y = "tf.BatchFunction"(%x, %v) {f = @f, shared_name = "rows", num_batch_threads = 1,
+        max_batch_size = 8, batch_timeout_micros = 0, operandSegmentSizes = array<i32: 1, 1>}
+        : (!I, !H) -> !I
+    return %y : !I
+  }
+  func.func private @f(%x: !I, %v: !H) -> !I {
+    %w = "tf.ReadVariableOp"(%v) : (!H) -> !I
+    %size = "tf.Size"(%x) : (!I) -> !I
+    %offset = "tf.Mul"(%size, %w) : (!I, !I) -> !I
+    %y = "tf.AddV2"(%x, %offset) : (!I, !I) -> !I
+    return %y : !I
+  }
+  func.func @set(%w: !I) {
+    %v = "tf.VarHandleOp"() {shared_name = "v"} : () -> !H
+    "tf.AssignVariableOp"(%v, %w) : (!H, !I) -> ()
+    return
+  });
+/* clang-format on */
+
+START_TEST(models_meet_in_a_batch_only_if_they_share_what_it_captures) {
+  tfrt_runtime *runtime = test_runtime(TFRT_NO_WORKERS);
+  tfrt_model_options options = {sizeof options, .shared_kinds = TFRT_RESOURCE_BATCH_QUEUE |
+                                                                (_i ? TFRT_RESOURCE_VARIABLE : 0)};
+  ASSERT_OK(tfrt_resource_manager_create(runtime, &options.shared_manager));
+  const char *path = test_write_file("m.mlir", capturing_program, strlen(capturing_program));
+  tfrt_model *models[] = {test_model(runtime, path, &options), test_model(runtime, path, &options)};
+  tfrt_resource_manager_release(options.shared_manager);
+  for (int i = 0; i < 2; i++)
+    CALL(test_signature(models[i], "set"), INPUTS(I32(SCALAR, 1000 + 2000 * i)));
+  tfrt_future *futures[] = {start(models[0], 1, 0, 0), start(models[1], 1, 0, 0)};
+  char seen[64];
+  describe_answer(describe_answer(seen, futures[0], 0), futures[1], 0);
+  ck_assert_str_eq(seen, _i ? "66" : "13");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, requests_form_the_batches_that_the_attributes_ask_for, 0,
                       TFRT_COUNT_OF(scenes));
   tcase_add_loop_test(tests, bad_attributes_fail_the_load, 0, TFRT_COUNT_OF(mistakes));
   tcase_add_test(tests, models_with_state_of_their_own_share_a_queue_but_no_batch);
+  tcase_add_loop_test(tests, models_meet_in_a_batch_only_if_they_share_what_it_captures, 0, 2);
   tcase_add_test(tests, no_rows_need_no_batch);
   tcase_add_loop_test(tests, a_batch_within_a_batch_of_the_same_queue_does_not_deadlock, 0,
                       TEST_WORKER_SETTINGS);

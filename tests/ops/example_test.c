@@ -197,6 +197,23 @@ START_TEST(feature_lists_have_an_axis_of_steps) {
 }
 END_TEST
 
+START_TEST(a_single_sequence_names_the_lists_that_may_be_missing) {
+#define SINGLE_SEQUENCE(optional_key)                                                           \
+  "ParseSingleSequenceExample",                                                                 \
+      INPUTS(RECORDS(SCALAR, feature("c", FLOATS(2.5F))), STRINGS(DIMS(2), "x", optional_key),  \
+             STRINGS(SCALAR, "c"), STRINGS(SCALAR, "d"), F32(SCALAR, 0), STRINGS(SCALAR, "")),  \
+      ATTRS(INT_ATTR("Ncontext_sparse", 0), INT_ATTR("Ncontext_dense", 1),                      \
+            INT_ATTR("Nfeature_list_sparse", 0), INT_ATTR("Nfeature_list_dense", 1),            \
+            TYPES("Tcontext_dense", TFRT_FLOAT32), LIST_ATTR("context_dense_shapes", NO_SHAPE), \
+            TYPES("feature_list_dense_types", TFRT_INT64),                                      \
+            LIST_ATTR("feature_list_dense_shapes", NO_SHAPE))
+  tfrt_tensor **out = RUN_ALL(SINGLE_SEQUENCE("d"));
+  ASSERT_TENSOR(out[0], F32(SCALAR, 2.5F));
+  ASSERT_TENSOR(out[1], ZEROS(TFRT_INT64, DIMS(0)));
+  ASSERT_FAILS(TRY_RUN(SINGLE_SEQUENCE("y")), TFRT_INVALID_ARGUMENT, "feature 'd': record 0 lacks");
+}
+END_TEST
+
 START_TEST(a_record_with_any_byte_changed_parses_or_is_refused) {
   message whole = both(
       feature("d", INTEGERS(300)),
@@ -220,5 +237,6 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, keys_that_differ_in_any_one_byte_are_told_apart);
   tcase_add_test(tests, a_single_example_has_no_batch_axis);
   tcase_add_test(tests, feature_lists_have_an_axis_of_steps);
+  tcase_add_test(tests, a_single_sequence_names_the_lists_that_may_be_missing);
   tcase_add_test(tests, a_record_with_any_byte_changed_parses_or_is_refused);
 }

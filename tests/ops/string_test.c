@@ -130,6 +130,11 @@ START_TEST(as_string_follows_printf) {
                 I32(SCALAR, 317));
   ASSERT_TENSOR(RUN("AsString", INPUTS(BOOLS(DIMS(2), true, false))),
                 STRINGS(DIMS(2), "true", "false"));
+  ASSERT_TENSOR(RUN("AsString", INPUTS(STRINGS(DIMS(2), "a", "long")), ATTRS(INT_ATTR("width", 3))),
+                STRINGS(DIMS(2), "  a", "long"));
+  ASSERT_TENSOR(
+      RUN("AsString", INPUTS(TEXT("a")), ATTRS(INT_ATTR("width", 3), STRING_ATTR("fill", "-"))),
+      TEXT("a  "));
   ASSERT_FAILS(TRY_RUN("AsString", INPUTS(I32(SCALAR, 1)), ATTRS(STRING_ATTR("fill", "n"))),
                TFRT_INVALID_ARGUMENT, "fill");
 }
@@ -141,6 +146,10 @@ START_TEST(format_summarises_long_axes) {
           INPUTS(I32(DIMS(2, 3), 1, 2, 3, 4, 5, 6), STRINGS(DIMS(1), "a\"b"), F32(SCALAR, 0.5F)),
           ATTRS(STRING_ATTR("template", "%s, %s: %s!"), INT_ATTR("summarize", 1))),
       TEXT("[[1 ... 3]\n [4 ... 6]], [\"a\\\"b\"]: 0.5!"));
+  ASSERT_TENSOR(
+      RUN("StringFormat", INPUTS(TEXT("\1"), F32(SCALAR, 1234567), ZEROS(TFRT_INT32, DIMS(0))),
+          ATTRS(STRING_ATTR("template", "%s %s %s"))),
+      TEXT("\"\\001\" 1234567 []"));
   ASSERT_FAILS(TRY_RUN("StringFormat", INPUTS(TEXT("a")), ATTRS(STRING_ATTR("template", "%s%s"))),
                TFRT_INVALID_ARGUMENT, "2 placeholders for 1");
 }

@@ -62,6 +62,23 @@ START_TEST(a_destroyed_variable_can_return_with_another_dtype) {
 }
 END_TEST
 
+START_TEST(every_way_to_read_checks_the_variable) {
+  tfrt_tensor *v = variable("v", F32(DIMS(2), 1, 2)), *w = variable("w", I32(SCALAR, 3));
+  tfrt_tensor **both = RUN_ALL(
+      "_ReadVariablesOp", INPUTS(v, w),
+      ATTRS(LIST_ATTR("dtypes", tfrt_dtype_attr(TFRT_FLOAT32), tfrt_dtype_attr(TFRT_INT32))));
+  ASSERT_TENSOR(both[0], F32(DIMS(2), 1, 2));
+  ASSERT_TENSOR(both[1], I32(SCALAR, 3));
+  ASSERT_TENSOR(RUN("VariableShape", INPUTS(v), ATTRS(DTYPE_ATTR("out_type", TFRT_INT64))),
+                I64(DIMS(1), 2));
+  ASSERT_FAILS(TRY_RUN("ResourceGather", INPUTS(w, I32(SCALAR, 0)), ATTRS(FLOATS)),
+               TFRT_INVALID_ARGUMENT, "'w' holds int32, but is used as float32");
+  ASSERT_OK(TRY_RUN("DisableCopyOnRead", INPUTS(v)));
+  ASSERT_FAILS(TRY_RUN("DisableCopyOnRead", INPUTS(handle_in("", "unset"))),
+               TFRT_FAILED_PRECONDITION, "'unset' is not initialised");
+}
+END_TEST
+
 START_TEST(a_variable_copies_the_hosts_memory) {
   float buffer[] = {1, 2};
   tfrt_tensor *wrapped;
@@ -253,6 +270,7 @@ END_TEST
 void add_tests(TCase *tests) {
   tcase_add_test(tests, container_and_name_identify_a_variable);
   tcase_add_test(tests, a_destroyed_variable_can_return_with_another_dtype);
+  tcase_add_test(tests, every_way_to_read_checks_the_variable);
   tcase_add_test(tests, a_variable_copies_the_hosts_memory);
   tcase_add_test(tests, updates_leave_earlier_reads_alone);
   tcase_add_test(tests, a_counter_stops_at_its_limit);
