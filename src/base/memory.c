@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/cpu.h"
+#include "base/huge_pages.h"
 #include "base/pool.h"
 
 /* jemalloc's own entry points, which are NULL unless the program links it. */
@@ -39,7 +40,8 @@ struct tfrt_memory {
 /* Stands before every block. */
 typedef struct {
   account *account;
-  uint64_t size : 56;   /* Of the whole allocation. */
+  uint64_t size : 55; /* Of the whole allocation. */
+  uint64_t is_mapped : 1;
   uint64_t padding : 8; /* Between its start and this header. */
 } header;
 
@@ -127,9 +129,13 @@ size_t tfrt_memory_in_use(const tfrt_memory *memory) {
   return bytes;
 }
 
+static bool is_the_hosts(const tfrt_memory *memory) {
+  return memory->options.allocate != jemalloc_allocate && memory->options.allocate != libc_allocate;
+}
+
 const char *tfrt_memory_allocator_name(const tfrt_memory *memory) {
-  if (memory->options.allocate == jemalloc_allocate) return "jemalloc";
-  return memory->options.allocate == libc_allocate ? "libc" : "host";
+  if (is_the_hosts(memory)) return "host";
+  return memory->options.allocate == libc_allocate ? "libc" : "jemalloc";
 }
 
 tfrt_pool *tfrt_memory_pool(tfrt_memory *memory) { return &memory->pool; }
@@ -165,12 +171,15 @@ static __attribute__((cold)) bool reserve_after_reclaiming(tfrt_memory *memory, 
   return reserve(memory, bytes);
 }
 
-static void *allocate(tfrt_memory *memory, size_t count, size_t size, bool is_aligned) {
+/* With a `huge_size`, the block is mapped, and has huge pages for so many bytes. */
+static void *allocate(tfrt_memory *memory, size_t count, size_t size, bool is_aligned,
+                      size_t huge_size) {
   size_t bytes;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes > memory->largest_block) return NULL;
   bytes += is_aligned ? TFRT_CACHE_LINE : sizeof(header);
   if (!reserve(memory, bytes) && !reserve_after_reclaiming(memory, bytes)) return NULL;
-  char *start = memory->options.allocate(memory->options.user_data, bytes);
+  char *start = huge_size ? tfrt_huge_pages_map(bytes, huge_size)
+                          : memory->options.allocate(memory->options.user_data, bytes);
   if (!start) {
     unreserve(memory, bytes);
     return NULL;
@@ -181,22 +190,31 @@ static void *allocate(tfrt_memory *memory, size_t count, size_t size, bool is_al
   }
   size_t padding = is_aligned ? padding_to_cache_line(start + sizeof(header)) : 0;
   header *block = (void *)(start + padding);
-  *block = (header){payer, bytes, padding};
+  *block = (header){payer, bytes, huge_size > 0, padding};
   return block + 1;
 }
 
 void *tfrt_allocate(tfrt_memory *memory, size_t count, size_t size) {
-  return allocate(memory, count, size, false);
+  return allocate(memory, count, size, false, 0);
 }
 
 void *tfrt_allocate_zeroed(tfrt_memory *memory, size_t count, size_t size) {
-  void *block = allocate(memory, count, size, false);
+  void *block = allocate(memory, count, size, false, 0);
   return block ? memset(block, 0, count * size) : NULL;
 }
 
 void *tfrt_allocate_aligned(tfrt_memory *memory, size_t count, size_t size) {
-  void *block = allocate(memory, count, size, true);
+  void *block = allocate(memory, count, size, true, 0);
   return block ? memset(block, 0, count * size) : NULL;
+}
+
+void *tfrt_allocate_lasting(tfrt_memory *memory, size_t size, size_t used_size) {
+  bool is_huge = used_size >= TFRT_HUGE_PAGE && !is_the_hosts(memory);
+  return allocate(memory, 1, size, true, is_huge ? used_size : 0);
+}
+
+void tfrt_discard(tfrt_memory *memory, void *start, size_t size) {
+  if (!is_the_hosts(memory)) tfrt_pages_discard(start, size);
 }
 
 void tfrt_free(void *pointer) {
@@ -205,7 +223,12 @@ void tfrt_free(void *pointer) {
   account *payer = block->account;
   size_t bytes = block->size;
   tfrt_memory *memory = payer->memory;
-  memory->options.deallocate(memory->options.user_data, (char *)block - block->padding, bytes);
+  char *start = (char *)block - block->padding;
+  if (block->is_mapped) {
+    tfrt_huge_pages_unmap(start, bytes);
+  } else {
+    memory->options.deallocate(memory->options.user_data, start, bytes);
+  }
   unreserve(memory, bytes);
   credit(payer, bytes);
 }

@@ -42,7 +42,15 @@ void *tfrt_allocate_zeroed(tfrt_memory *memory, size_t count, size_t size);
 /* Zeroed, and aligned to a cache line. */
 void *tfrt_allocate_aligned(tfrt_memory *memory, size_t count, size_t size);
 
-/* Frees what any of the three returned. Accepts NULL. */
+/* For what is read often and kept long, of which `used_size` bytes will be touched. Aligned to a
+ * cache line. A large block gets huge pages, unless the allocator is the host's. */
+void *tfrt_allocate_lasting(tfrt_memory *memory, size_t size, size_t used_size);
+
+/* Says that these bytes of a block will not be read again, and that the next allocations will not
+ * want their place. It then need not stay resident. */
+void tfrt_discard(tfrt_memory *memory, void *start, size_t size);
+
+/* Frees what any of the four returned. Accepts NULL. */
 void tfrt_free(void *pointer);
 
 /* The allocator that a live block came from. */

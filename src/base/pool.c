@@ -22,10 +22,19 @@ void tfrt_pool_flush(tfrt_pool *pool) {
   }
 }
 
+static bool allows(const tfrt_pool *pool, unsigned size_class) {
+  return size_class < TFRT_POOL_CLASSES && tfrt_pool_class_size(size_class) <= pool->largest_block;
+}
+
+void *tfrt_pool_allocate_lasting(tfrt_pool *pool, size_t size) {
+  unsigned size_class = tfrt_pool_class(size);
+  if (!allows(pool, size_class)) return NULL;
+  return tfrt_allocate_lasting(pool->memory, tfrt_pool_class_size(size_class), size);
+}
+
 void *tfrt_pool_allocate(tfrt_pool *pool, unsigned size_class) {
-  if (size_class >= TFRT_POOL_CLASSES) return NULL;
+  if (!allows(pool, size_class)) return NULL;
   size_t size = tfrt_pool_class_size(size_class);
-  if (size > pool->largest_block) return NULL;
   void *block = tfrt_allocate(pool->memory, 1, size);
   if (block || pool->room == pool->capacity) return block;
   tfrt_pool_flush(pool);

@@ -44,6 +44,9 @@ static inline size_t tfrt_pool_class_size(unsigned size_class) {
 void *tfrt_pool_allocate(tfrt_pool *pool, unsigned size_class);
 void tfrt_pool_overflow(tfrt_pool *pool, void *block, unsigned size_class);
 
+/* A new block of the class of `size`, from tfrt_allocate_lasting, or NULL. */
+void *tfrt_pool_allocate_lasting(tfrt_pool *pool, size_t size);
+
 /* A block of that class, aligned to 16, or NULL. */
 static inline void *tfrt_pool_take(tfrt_pool *pool, unsigned size_class) {
   void **block = size_class < TFRT_POOL_CLASSES ? pool->free_blocks[size_class] : NULL;

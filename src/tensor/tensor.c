@@ -41,9 +41,11 @@ static TFRT_ALWAYS_INLINE tfrt_status count_elements(const tfrt_pool *pool, int 
 /* NULL without memory. */
 static TFRT_ALWAYS_INLINE tfrt_tensor *take_header(tfrt_pool *pool, tfrt_dtype dtype, int rank,
                                                    const int64_t *dims, int64_t count,
-                                                   size_t extra_size) {
-  unsigned size_class = tfrt_pool_class(header_size(rank) + extra_size);
-  tfrt_tensor *tensor = tfrt_pool_take(pool, size_class);
+                                                   size_t extra_size, bool is_lasting) {
+  size_t size = header_size(rank) + extra_size;
+  unsigned size_class = tfrt_pool_class(size);
+  tfrt_tensor *tensor =
+      is_lasting ? tfrt_pool_allocate_lasting(pool, size) : tfrt_pool_take(pool, size_class);
   if (TFRT_UNLIKELY(!tensor)) return NULL;
   tensor->count = count;
   tensor->owner = NULL;
@@ -76,15 +78,17 @@ static tfrt_status no_memory_for(const tfrt_pool *pool, tfrt_dtype dtype, int ra
                             tfrt_dtype_name(dtype), tfrt_dims_format(rank, dims).text);
 }
 
-tfrt_status tfrt_tensor_allocate(tfrt_pool *pool, tfrt_dtype dtype, int rank, const int64_t *dims,
-                                 tfrt_tensor **out_tensor) {
+static TFRT_ALWAYS_INLINE tfrt_status allocate(tfrt_pool *pool, tfrt_dtype dtype, int rank,
+                                               const int64_t *dims, bool is_lasting,
+                                               tfrt_tensor **out_tensor) {
   *out_tensor = NULL;
   int64_t count;
   TFRT_TRY(count_elements(pool, rank, dims, &count));
   if (TFRT_UNLIKELY(count >> 56)) return no_memory_for(pool, dtype, rank, dims);
   size_t size = (size_t)count * tfrt_element_size(dtype);
   if (TFRT_UNLIKELY(size > pool->largest_tensor)) return too_large(pool, dtype, rank, dims);
-  tfrt_tensor *tensor = take_header(pool, dtype, rank, dims, count, ALIGNMENT_SLACK + size);
+  tfrt_tensor *tensor =
+      take_header(pool, dtype, rank, dims, count, ALIGNMENT_SLACK + size, is_lasting);
   if (TFRT_UNLIKELY(!tensor)) return no_memory_for(pool, dtype, rank, dims);
   char *data = (char *)tensor + header_size(rank);
   data += -(uintptr_t)data % TFRT_CACHE_LINE;
@@ -98,6 +102,16 @@ tfrt_status tfrt_tensor_allocate(tfrt_pool *pool, tfrt_dtype dtype, int rank, co
   }
   *out_tensor = tensor;
   return NULL;
+}
+
+tfrt_status tfrt_tensor_allocate(tfrt_pool *pool, tfrt_dtype dtype, int rank, const int64_t *dims,
+                                 tfrt_tensor **out_tensor) {
+  return allocate(pool, dtype, rank, dims, false, out_tensor);
+}
+
+tfrt_status tfrt_tensor_allocate_lasting(tfrt_pool *pool, tfrt_dtype dtype, int rank,
+                                         const int64_t *dims, tfrt_tensor **out_tensor) {
+  return allocate(pool, dtype, rank, dims, true, out_tensor);
 }
 
 tfrt_status tfrt_tensor_from(tfrt_pool *pool, tfrt_dtype dtype, int rank, const int64_t *dims,
@@ -137,7 +151,7 @@ tfrt_status tfrt_tensor_view(tfrt_pool *pool, tfrt_tensor *base, size_t offset, 
                    offset <= available && size <= available - offset,
                "a tensor of shape %s has too few elements for the shape %s", TFRT_SHAPE_TEXT(base),
                tfrt_dims_format(rank, dims).text);
-  tfrt_tensor *view = take_header(pool, dtype, rank, dims, count, 0);
+  tfrt_tensor *view = take_header(pool, dtype, rank, dims, count, 0, false);
   if (!view) return tfrt_out_of_memory();
   view->data = (char *)base->data + offset;
   view->flags = TFRT_TENSOR_VIEW | (base->flags & TFRT_TENSOR_FOREIGN);
@@ -152,7 +166,7 @@ tfrt_status tfrt_tensor_borrow(tfrt_pool *pool, tfrt_dtype dtype, int rank, cons
   *out_tensor = NULL;
   int64_t count;
   TFRT_TRY(count_elements(pool, rank, dims, &count));
-  tfrt_tensor *tensor = take_header(pool, dtype, rank, dims, count, sizeof(foreign_owner));
+  tfrt_tensor *tensor = take_header(pool, dtype, rank, dims, count, sizeof(foreign_owner), false);
   if (!tensor) return tfrt_out_of_memory();
   foreign_owner *owner = (void *)((char *)tensor + header_size(rank));
   *owner = (foreign_owner){release, user_data};

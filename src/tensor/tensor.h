@@ -36,6 +36,10 @@ struct tfrt_tensor {
 tfrt_status tfrt_tensor_allocate(tfrt_pool *pool, tfrt_dtype dtype, int rank, const int64_t *dims,
                                  tfrt_tensor **out_tensor);
 
+/* Likewise, for weights: see tfrt_allocate_lasting. */
+tfrt_status tfrt_tensor_allocate_lasting(tfrt_pool *pool, tfrt_dtype dtype, int rank,
+                                         const int64_t *dims, tfrt_tensor **out_tensor);
+
 /* A sealed tensor with a copy of `elements`, which for strings are tfrt_bytes. */
 tfrt_status tfrt_tensor_from(tfrt_pool *pool, tfrt_dtype dtype, int rank, const int64_t *dims,
                              const void *elements, tfrt_tensor **out_tensor);

@@ -1,3 +1,4 @@
+#include "base/huge_pages.h"
 #include "base/map.h"
 #include "base/pool.h"
 #include "support/test.h"
@@ -11,6 +12,25 @@ START_TEST(blocks_are_counted_and_aligned) {
   ck_assert_ptr_eq(tfrt_memory_of(aligned), test_memory());
   tfrt_free(plain);
   tfrt_free(aligned);
+}
+END_TEST
+
+START_TEST(a_large_lasting_block_starts_a_huge_page_and_counts_like_any_other) {
+  enum { SIZE = 3 * TFRT_HUGE_PAGE + 5 };
+  tfrt_memory *memory;
+  ASSERT_OK(tfrt_memory_create(&(tfrt_memory_options){.limit = SIZE + TFRT_HUGE_PAGE}, &memory));
+  for (int round = 0; round < 2; round++) {
+    char *block = tfrt_allocate_lasting(memory, SIZE, TFRT_HUGE_PAGE);
+    ck_assert_uint_eq((uintptr_t)block % TFRT_HUGE_PAGE, TFRT_CACHE_LINE);
+    ck_assert_ptr_eq(tfrt_memory_of(block), memory);
+    ck_assert_ptr_null(tfrt_allocate_lasting(memory, TFRT_HUGE_PAGE, TFRT_HUGE_PAGE));
+    memset(block, 1, SIZE);
+    tfrt_discard(memory, block + 1, SIZE - 2);
+    ck_assert(block[0] == 1 && block[SIZE / 2] == 0 && block[SIZE - 1] == 1);
+    tfrt_free(block);
+    ck_assert_uint_eq(tfrt_memory_in_use(memory), 0);
+  }
+  tfrt_memory_release(memory);
 }
 END_TEST
 
@@ -104,6 +124,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
   tcase_add_test(tests, blocks_are_counted_and_aligned);
+  tcase_add_test(tests, a_large_lasting_block_starts_a_huge_page_and_counts_like_any_other);
   tcase_add_test(tests, impossible_sizes_are_refused);
   tcase_add_test(tests, a_limit_holds_and_freed_bytes_come_back);
   tcase_add_test(tests, jemalloc_is_live_where_the_program_links_it);

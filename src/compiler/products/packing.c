@@ -1,13 +1,15 @@
 /* Weights are packed one at a time, and each is freed before the next, so that a load never holds
- * all of them twice. A frozen variable keeps only the packed form, and unpacks it if it is read. */
+ * all of them twice. A frozen variable keeps only the packed form, and unpacks it if it is read.
+ * Packed weights lie side by side in slabs, which are large enough for huge pages. */
 #include "compiler/products/packing.h"
 
+#include "base/huge_pages.h"
 #include "compiler/resource_usage.h"
 #include "resources/hoisted.h"
 #include "resources/manager.h"
 #include "resources/variable.h"
 
-enum { SMALLEST_FREED_WEIGHTS = 4096 };
+enum { SMALLEST_FREED_WEIGHTS = 4096, SLAB_BYTES = 8 * TFRT_HUGE_PAGE };
 
 typedef struct {
   tfrt_tensor *tensor;
@@ -15,6 +17,8 @@ typedef struct {
   bool is_needed_unpacked;
   TFRT_VECTOR(tfrt_op *) constants;
   TFRT_VECTOR(tfrt_variable *) variables;
+  int64_t packed_dims[2];
+  size_t packed_bytes; /* In whole cache lines. */
 } candidate;
 
 typedef struct {
@@ -128,7 +132,20 @@ static tfrt_status replace_constant(tfrt_module *module, tfrt_op *constant, tfrt
   return NULL;
 }
 
-static tfrt_status pack(tfrt_compilation *compilation, const candidate *weights) {
+/* As many rows as before, from which the op's cost is estimated. */
+static void lay_out(tfrt_isa isa, candidate *weights) {
+  const tfrt_tensor *tensor = weights->tensor;
+  const tfrt_weights_view *view = &weights->view;
+  tfrt_weights layout = tfrt_weights_layout(isa, view->count, view->depth, view->columns);
+  int64_t *dims = weights->packed_dims;
+  dims[0] = tensor->rank > 1 ? tensor->dims[tensor->rank - 2] : 1;
+  dims[1] = TFRT_DIVIDE_UP((int64_t)tfrt_weights_size(&layout), dims[0]);
+  weights->packed_bytes =
+      TFRT_ROUND_UP((size_t)(dims[0] * dims[1]) * sizeof(float), TFRT_CACHE_LINE);
+}
+
+static tfrt_status pack(tfrt_compilation *compilation, const candidate *weights, tfrt_tensor *slab,
+                        size_t offset) {
   tfrt_module *module = compilation->module;
   const tfrt_engine *engine = compilation->environment->engine;
   tfrt_tensor *tensor = weights->tensor, *packed;
@@ -136,15 +153,11 @@ static tfrt_status pack(tfrt_compilation *compilation, const candidate *weights)
   TFRT_TRY(TFRT_ARENA_NEW(&module->arena, dims, tensor->rank));
   for (int i = 0; i < tensor->rank; i++) dims[i] = tfrt_int_attr(tensor->dims[i]);
 
-  /* As many rows as before, from which the op's cost is estimated. */
-  const tfrt_weights_view *view = &weights->view;
-  tfrt_weights layout = tfrt_weights_layout(engine->isa, view->count, view->depth, view->columns);
-  int64_t rows = tensor->rank > 1 ? tensor->dims[tensor->rank - 2] : 1;
-  const int64_t packed_dims[] = {rows, TFRT_DIVIDE_UP((int64_t)tfrt_weights_size(&layout), rows)};
-  TFRT_TRY(tfrt_tensor_allocate(tfrt_memory_pool(engine->memory), TFRT_FLOAT32, 2, packed_dims,
-                                &packed));
-  memset((float *)packed->data + packed->count - rows, 0, (size_t)rows * sizeof(float));
-  tfrt_weights_pack(engine->isa, view, tensor->data, packed->data);
+  TFRT_TRY(tfrt_tensor_view(tfrt_memory_pool(engine->memory), slab, offset, TFRT_FLOAT32, 2,
+                            weights->packed_dims, &packed));
+  size_t rows = (size_t)packed->dims[0];
+  memset((float *)packed->data + packed->count - rows, 0, rows * sizeof(float));
+  tfrt_weights_pack(engine->isa, &weights->view, tensor->data, packed->data);
   TFRT_TRY(tfrt_module_hold(module, packed));
 
   for (size_t i = 0; i < weights->constants.count; i++) {
@@ -154,8 +167,29 @@ static tfrt_status pack(tfrt_compilation *compilation, const candidate *weights)
   for (size_t i = 0; i < weights->variables.count; i++) {
     TFRT_TRY(stow(engine, weights->variables.items[i], weights, packed));
   }
+  /* No slab can take the old weights' place. */
+  if (tfrt_tensor_size(slab) >= TFRT_HUGE_PAGE && tfrt_tensor_is_unique(tensor))
+    tfrt_discard(engine->memory, tensor->data, tfrt_tensor_size(tensor));
   tfrt_module_let_go(module, tensor);
   return NULL;
+}
+
+/* Packs candidates from `*next` on into one slab. */
+static tfrt_status fill_slab(const packer *self, size_t *next) {
+  tfrt_pool *pool = tfrt_memory_pool(self->compilation->environment->engine->memory);
+  candidate *const *all = self->all.items;
+  size_t end = *next + 1, bytes = all[*next]->packed_bytes;
+  size_t most = TFRT_MIN(SLAB_BYTES, pool->largest_tensor);
+  while (end < self->all.count && bytes + all[end]->packed_bytes <= most)
+    bytes += all[end++]->packed_bytes;
+  tfrt_tensor *slab;
+  TFRT_TRY(tfrt_tensor_allocate_lasting(pool, TFRT_UINT8, 1, &(int64_t){(int64_t)bytes}, &slab));
+  tfrt_status status = NULL;
+  for (size_t offset = 0; !status && *next < end; offset += all[(*next)++]->packed_bytes) {
+    status = pack(self->compilation, all[*next], slab, offset);
+  }
+  tfrt_tensor_release(slab);
+  return status;
 }
 
 tfrt_status tfrt_pack_weights(tfrt_compilation *compilation, const tfrt_weights_user *users,
@@ -164,16 +198,21 @@ tfrt_status tfrt_pack_weights(tfrt_compilation *compilation, const tfrt_weights_
   if (!count || !compilation->usage || compilation->compiles_more_later) return NULL;
   packer self = {compilation};
   TFRT_FOR_EACH_NESTED_OP (op, &compilation->module->body) op->mark.pointer = NULL;
-  for (size_t i = 0; i < count; i++) TFRT_TRY(add_user(&self, &users[i]));
+  /* In the order of the text, so that a product's last prefetches reach the next one's weights. */
+  for (size_t i = count; i-- > 0;) TFRT_TRY(add_user(&self, &users[i]));
   TFRT_TRY(find_constants(&self));
   TFRT_TRY(find_frozen_variables(&self));
   drop_hoisted_values(compilation);
+  size_t kept = 0;
   for (size_t i = 0; i < self.all.count; i++) {
-    const candidate *weights = self.all.items[i];
+    candidate *weights = self.all.items[i];
     /* One reference is the module's. */
     size_t references = atomic_load_explicit(&weights->tensor->references, memory_order_relaxed);
     if (weights->is_needed_unpacked || references != 1 + weights->variables.count) continue;
-    TFRT_TRY(pack(compilation, weights));
+    lay_out(compilation->environment->engine->isa, weights);
+    self.all.items[kept++] = weights;
   }
+  self.all.count = kept;
+  for (size_t next = 0; next < kept;) TFRT_TRY(fill_slab(&self, &next));
   return NULL;
 }

@@ -11,5 +11,6 @@ typedef struct {
   tfrt_weights_view view;
 } tfrt_weights_user;
 
+/* `users` are in the reverse of the text's order. */
 tfrt_status tfrt_pack_weights(tfrt_compilation *compilation, const tfrt_weights_user *users,
                               size_t count);

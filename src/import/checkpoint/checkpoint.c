@@ -188,7 +188,8 @@ tfrt_status tfrt_bundle_read_whole(tfrt_bundle_read *read, const Tfrt__BundleEnt
   TFRT_TRY(tfrt_file_open(&file, path));
   tfrt_status status = check_extent(read, &file, entry, shape);
   if (!status) {
-    status = tfrt_tensor_allocate(read->pool, read->dtype, shape->rank, shape->dims, out_tensor);
+    status =
+        tfrt_tensor_allocate_lasting(read->pool, read->dtype, shape->rank, shape->dims, out_tensor);
   }
   if (!status) {
     status = read->dtype == TFRT_STRING ? read_strings(read, &file, entry, *out_tensor)

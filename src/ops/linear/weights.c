@@ -87,7 +87,8 @@ typedef struct {
 
 static tfrt_status pack_block(void *argument, void **out_block) {
   const packing *job = argument;
-  *out_block = tfrt_allocate_aligned(job->engine->memory, job->size, sizeof(float));
+  size_t bytes = job->size * sizeof(float);
+  *out_block = tfrt_allocate_lasting(job->engine->memory, bytes, bytes);
   if (!*out_block) return tfrt_out_of_memory();
   tfrt_weights_pack(job->engine->isa, job->view, job->from, *out_block);
   return NULL;

@@ -27,8 +27,10 @@ typedef struct {
 static tfrt_status transform_filter(void *argument, void **out_block) {
   const preparation *p = argument;
   const tfrt_weights *layout = &p->filter->weights;
-  *out_block = tfrt_allocate_aligned(p->engine->memory, tfrt_weights_size(layout), sizeof(float));
+  size_t bytes = tfrt_weights_size(layout) * sizeof(float);
+  *out_block = tfrt_allocate_lasting(p->engine->memory, bytes, bytes);
   if (!*out_block) return tfrt_out_of_memory();
+  memset(*out_block, 0, bytes);
   transforms_for(p->engine->isa, p->filter)
       ->filter(p->filter->data, layout->depth, layout->columns, *out_block, layout->panel_stride,
                layout->matrix_stride);
