@@ -1,13 +1,14 @@
 /* TensorFlow's protobuf messages, to and from the host. */
 #include "api/model.h"
 #include "base/file.h"
+#include "import/checkpoint/crc32c.h"
 #include "import/format.h"
 #include "import/proto/convert.h"
 #include "packed_model.pb-c.h"
 #include "tfrt_fallback/graph.h"
 
-static tfrt_status check_still_there(size_t index, size_t count) {
-  if (index < count) return NULL;
+static tfrt_status check_unchanged(bool is_unchanged) {
+  if (is_unchanged) return NULL;
   return tfrt_status_create(TFRT_DATA_LOSS, "the file has changed since it was loaded");
 }
 
@@ -15,7 +16,7 @@ static tfrt_status find_in_binary(tfrt_arena *arena, tfrt_bytes file, size_t ind
                                   tfrt_bytes *out_bytes) {
   Tfrt__PackedSavedModel *model;
   TFRT_TRY(tfrt_proto_unpack(arena, &tfrt__packed_saved_model__descriptor, file, &model));
-  TFRT_TRY(check_still_there(index, model->n_meta_graphs));
+  TFRT_TRY(check_unchanged(index < model->n_meta_graphs));
   *out_bytes = tfrt_proto_bytes(model->meta_graphs[index]);
   return NULL;
 }
@@ -25,7 +26,7 @@ static tfrt_status pack_from_text(tfrt_arena *arena, tfrt_bytes file, size_t ind
                                   tfrt_bytes *out_bytes) {
   Tfrt__SavedModel *model;
   TFRT_TRY(tfrt_proto_unpack_text(arena, &tfrt__saved_model__descriptor, file, &model));
-  TFRT_TRY(check_still_there(index, model->n_meta_graphs));
+  TFRT_TRY(check_unchanged(index < model->n_meta_graphs));
   const Tfrt__MetaGraphDef *whole = model->meta_graphs[index];
   Tfrt__MetaGraphDef part = TFRT__META_GRAPH_DEF__INIT;
   part.meta_info_def = whole->meta_info_def;
@@ -48,8 +49,10 @@ static tfrt_status read_meta_graph(const tfrt_imported *imported, tfrt_arena *ar
   tfrt_detected detected;
   TFRT_TRY(tfrt_file_read_all(arena, path, &file));
   TFRT_TRY(tfrt_detect_format(path, file, &detected));
-  TFRT_TRY((detected.is_text ? pack_from_text : find_in_binary)(arena, detected.contents,
-                                                                imported->meta_graph, &bytes));
+  file = detected.contents;
+  TFRT_TRY(check_unchanged(tfrt_crc32c(0, file.data, file.size) == imported->checksum));
+  TFRT_TRY((detected.is_text ? pack_from_text : find_in_binary)(arena, file, imported->meta_graph,
+                                                                &bytes));
   return tfrt_tensor_from(tfrt_memory_pool(arena->memory), TFRT_STRING, 0, NULL, &bytes, out_bytes);
 }
 

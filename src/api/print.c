@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "compiler/emit/emit.h"
 #include "compiler/pipeline.h"
+#include "import/format.h"
 #include "import/graph/graph.h"
 #include "import/mlir/parser.h"
 #include "import/mlir/printer.h"
@@ -96,7 +97,10 @@ static tfrt_status compile(tfrt_model *model, const char *dialect) {
 
 static tfrt_status print_imported(printing *self, tfrt_model *model) {
   tfrt_module *module = model->imported.module;
-  if (model->imported.format == TFRT_FORMAT_GRAPH_DEF) TFRT_TRY(cut_whole_graph(model));
+  if (model->imported.format == TFRT_FORMAT_GRAPH_DEF) {
+    if (!self->options.emit) tfrt_graph_allow_unordered_ops(model->imported.graph);
+    TFRT_TRY(cut_whole_graph(model));
+  }
   tfrt_compilation unloaded = tfrt_model_compilation(model, module);
   unloaded.environment = NULL;
   unloaded.usage = NULL;
@@ -130,6 +134,12 @@ static tfrt_status print_one(printing *self, const tfrt_bytes *part) {
 static tfrt_status print_parts(printing *self, tfrt_arena *arena) {
   tfrt_bytes file;
   TFRT_TRY(tfrt_file_read_all(arena, self->path, &file));
+  tfrt_detected detected;
+  TFRT_TRY(
+      tfrt_status_annotate(tfrt_detect_format(self->path, file, &detected), "'%s'", self->path));
+  TFRT_REQUIRE(detected.format == TFRT_FORMAT_MLIR, "'%s' is no MLIR text, so it cannot be split",
+               self->path);
+  file = detected.contents;
   tfrt_status errors = NULL;
   const char *end = file.data + file.size;
   for (char *start = (char *)file.data, *next = start; next < end;) {

@@ -4,7 +4,6 @@
 #include "api/signature.h"
 #include "base/text.h"
 #include "compiler/pipeline.h"
-#include "import/graph/graph.h"
 #include "ops/fallback/fallback.h"
 #include "resources/manager.h"
 #include "tfrt_fallback/graph.h"
@@ -48,23 +47,9 @@ static tfrt_status check_writes(const tfrt_model *model, tfrt_module *module) {
   return NULL;
 }
 
-/* "x" and "x:0" are one tensor, and only one of its two values would count. */
-static tfrt_status check_feeds_differ(tfrt_arena *arena, const tfrt_subgraph *subgraph) {
-  tfrt_map seen = {0};
-  for (size_t i = 0, output; i < subgraph->feed_count; i++) {
-    tfrt_bytes node = tfrt_split_tensor_name(subgraph->feeds[i], &output);
-    char *tensor = tfrt_arena_format(arena, "%.*s:%zu", (int)node.size, node.data, output);
-    if (!tensor) return tfrt_out_of_memory();
-    TFRT_REQUIRE(!tfrt_map_get(&seen, tfrt_bytes_of(tensor)), "'%s' is fed more than once", tensor);
-    TFRT_TRY(tfrt_map_put(&seen, arena, tfrt_bytes_of(tensor), tensor));
-  }
-  return NULL;
-}
-
 static tfrt_status build(tfrt_model *model, const tfrt_subgraph *subgraph, tfrt_module *module,
                          tfrt_signature **out_signature) {
   tfrt_op *function;
-  TFRT_TRY(check_feeds_differ(&module->arena, subgraph));
   TFRT_TRY(tfrt_fallback_define_ops(model->runtime->fallback, module));
   TFRT_TRY(tfrt_graph_extract(model->imported.graph, subgraph, "subgraph", module, &function));
   tfrt_compilation compilation = tfrt_model_compilation(model, module);

@@ -23,13 +23,17 @@ static tfrt_code code_of(int error) {
 static tfrt_status system_error(const char *path) {
   int error = errno;
   char buffer[128];
+  if (error == ENOENT && tfrt_path_exists(path)) {
+    return tfrt_status_create(TFRT_NOT_FOUND, "'%s' is a link to a file that is not there", path);
+  }
   return tfrt_status_create(code_of(error), "cannot read '%s': %s", path,
                             strerror_r(error, buffer, sizeof buffer));
 }
 
 tfrt_status tfrt_file_open(tfrt_file *file, const char *path) {
   /* Without O_NONBLOCK, opening a named pipe would hang. */
-  *file = (tfrt_file){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), .path = path};
+  *file = (tfrt_file){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY),
+                      .path = path};
   if (file->descriptor < 0) return system_error(path);
   struct stat about;
   tfrt_status status = fstat(file->descriptor, &about) ? system_error(path) : NULL;
@@ -71,6 +75,8 @@ tfrt_status tfrt_file_read_all(tfrt_arena *arena, const char *path, tfrt_bytes *
   /* Not from the arena itself, which would zero it first. */
   char *data = tfrt_allocate(arena->memory, file.size + 1, 1);
   tfrt_status status = data ? tfrt_arena_defer(arena, tfrt_free, data) : tfrt_out_of_memory();
+  status =
+      tfrt_status_annotate(status, "cannot hold the %" PRIu64 " bytes of '%s'", file.size, path);
   if (!status) status = tfrt_file_read_at(&file, 0, data, file.size);
   if (!status) {
     data[file.size] = '\0';
@@ -80,7 +86,11 @@ tfrt_status tfrt_file_read_all(tfrt_arena *arena, const char *path, tfrt_bytes *
   return status;
 }
 
-bool tfrt_path_exists(const char *path) { return access(path, F_OK) == 0; }
+/* Also true of a broken link, and behind a closed folder, so that opening it tells the cause. */
+bool tfrt_path_exists(const char *path) {
+  struct stat about;
+  return lstat(path, &about) == 0 || errno == EACCES;
+}
 
 bool tfrt_path_is_folder(const char *path) {
   struct stat about;

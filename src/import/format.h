@@ -7,11 +7,13 @@
   "a checkpoint, which holds weights but no graph to serve; restore it in TensorFlow and export " \
   "a SavedModel"
 
-/* `text` may be NULL. */
 static inline bool tfrt_ends_with(const char *text, const char *suffix) {
-  size_t size = text ? strlen(text) : 0, suffix_size = strlen(suffix);
+  size_t size = strlen(text), suffix_size = strlen(suffix);
   return size >= suffix_size && strcmp(text + size - suffix_size, suffix) == 0;
 }
+
+/* So much of a file's start tells whether it is text, and most of what cannot be loaded. */
+enum { TFRT_SNIFFED_BYTES = 4096 };
 
 typedef struct {
   tfrt_format format;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "import/checkpoint/crc32c.h"
 #include "import/find_file.h"
 #include "import/format.h"
 #include "import/mlir/parser.h"
@@ -26,6 +27,8 @@ static tfrt_status import_graph(const tfrt_import_options *options, const tfrt_d
       &imported->graph->arena,
       is_saved_model ? &tfrt__saved_model__descriptor : &tfrt__graph_def__descriptor,
       detected->contents, (void *)&message));
+  if (is_saved_model)
+    imported->checksum = tfrt_crc32c(0, detected->contents.data, detected->contents.size);
   tfrt_arena_deinit(file);
   if (is_saved_model) return tfrt_import_saved_model(options, message, imported);
   TFRT_REQUIRE(((const Tfrt__GraphDef *)message)->n_node > 0,
@@ -36,10 +39,8 @@ static tfrt_status import_graph(const tfrt_import_options *options, const tfrt_d
 static tfrt_status import_contents(const tfrt_import_options *options, tfrt_bytes contents,
                                    tfrt_arena *file, tfrt_imported *imported) {
   const char *source = imported->module->source;
-  const char *path = source ? tfrt_arena_format(file, "/%s", source) : NULL;
-  if (source && !path) return tfrt_out_of_memory();
   tfrt_detected detected;
-  tfrt_status status = tfrt_detect_format(path, contents, &detected);
+  tfrt_status status = tfrt_detect_format(source, contents, &detected);
   imported->format = detected.format;
   if (!status && detected.format == TFRT_FORMAT_MLIR) {
     return tfrt_mlir_parse(imported->module, detected.contents);
@@ -61,13 +62,32 @@ static tfrt_status find_folder(tfrt_arena *scratch, const char *file, tfrt_impor
   return imported->folder ? NULL : tfrt_out_of_memory();
 }
 
+/* Spares reading gigabytes of what cannot load. */
+static tfrt_status check_start(const tfrt_file *file) {
+  char start[TFRT_SNIFFED_BYTES];
+  if (file->size <= sizeof start) return NULL;
+  TFRT_TRY(tfrt_file_read_at(file, 0, start, sizeof start));
+  tfrt_detected detected;
+  tfrt_status status = tfrt_detect_format(file->path, (tfrt_bytes){start, sizeof start}, &detected);
+  if (!status && !detected.is_text) status = tfrt_proto_check_size(file->size);
+  return tfrt_status_annotate(status, "'%s'", file->path);
+}
+
+static tfrt_status read_model_file(tfrt_arena *arena, const char *path, tfrt_bytes *out_contents) {
+  tfrt_file file;
+  TFRT_TRY(tfrt_file_open(&file, path));
+  tfrt_status status = check_start(&file);
+  tfrt_file_close(&file);
+  return status ? status : tfrt_file_read_all(arena, path, out_contents);
+}
+
 static tfrt_status import_path(const tfrt_import_options *options, const char *path,
                                tfrt_arena *scratch, tfrt_imported *imported) {
   tfrt_module *module = imported->module;
   const char *file;
   tfrt_bytes contents;
   TFRT_TRY(tfrt_find_model_file(scratch, path, &file));
-  TFRT_TRY(tfrt_file_read_all(scratch, file, &contents));
+  TFRT_TRY(read_model_file(scratch, file, &contents));
   TFRT_TRY(find_folder(scratch, file, imported));
   module->source = tfrt_arena_copy(&module->arena, file, strlen(file));
   if (!module->source) return tfrt_out_of_memory();

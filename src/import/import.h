@@ -42,6 +42,7 @@ typedef struct {
   tfrt_graph *graph;   /* NULL for MLIR. */
   const char *folder;  /* Absolute, and in the module's arena. NULL if there is no file. */
   size_t meta_graph;   /* Which of a SavedModel's graphs the tags chose. */
+  uint32_t checksum;   /* The CRC-32C of a SavedModel's file, to know it again. */
 } tfrt_imported;
 
 /* The format is told from the contents. On failure there is nothing to deinit. */
@@ -56,6 +57,10 @@ void tfrt_imported_deinit(tfrt_imported *imported);
  * cut of one graph shares one tensor for each constant. */
 tfrt_status tfrt_graph_extract(tfrt_graph *graph, const tfrt_subgraph *subgraph, const char *name,
                                tfrt_module *module, tfrt_op **out_function);
+
+/* For printing. From now on, an unknown op X of which a function uses several outputs by name is no
+ * error. It becomes "unordered.X", which cannot run, with those names in "tfrt.result_names". */
+void tfrt_graph_allow_unordered_ops(tfrt_graph *graph);
 
 /* A node of the main graph, for listings. */
 typedef struct {

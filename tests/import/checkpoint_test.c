@@ -156,22 +156,62 @@ static char add_block(tfrt_text *file, tfrt_bytes entries) {
   return (char)(size + 2);
 }
 
-START_TEST(a_big_endian_checkpoint_with_compressed_blocks_is_read) {
-  /* A header of one big-endian shard; then "x", an int32 scalar of 4 bytes, and its checksum. */
-  char entries[] =
-      "\0\0\4\x08\1\x10\1"
-      "\0\1\x09x\x08\3\x28\4\x35....";
+/* Its data are the bytes 0, 0, 1, 2, whose checksum replaces the "...." in `entries`. */
+static void write_checkpoint(char *entries, size_t entries_size) {
   const char data[] = {0, 0, 1, 2};
-  memcpy(strchr(entries + 11, '.'), &(uint32_t){tfrt_crc32c_mask(tfrt_crc32c(0, data, 4))}, 4);
+  memcpy(memmem(entries, entries_size, "....", 4),
+         &(uint32_t){tfrt_crc32c_mask(tfrt_crc32c(0, data, 4))}, 4);
   tfrt_text file = tfrt_text_make(test_memory());
-  char size = add_block(&file, LITERAL(entries)), index_offset = (char)file.size;
+  char size = add_block(&file, (tfrt_bytes){entries, entries_size}), index_offset = (char)file.size;
   char index_size = add_block(&file, (tfrt_bytes){(char[]){0, 1, 2, 'y', 0, size}, 6});
   tfrt_text_append(&file, (char[40]){0, 0, index_offset, index_size}, 40);
   tfrt_text_add(&file, "\x57\xFB\x80\x8B\x24\x75\x47\xDB");
   test_write_file("w.index", file.data, file.size);
   test_write_file("w.data-00000-of-00001", data, sizeof data);
   tfrt_text_deinit(&file);
+}
+
+START_TEST(slices_that_overlap_are_refused) {
+  /* A header; the slice that is all of "x"; and "x", of one int32, which lists that slice twice. */
+  char entries[] =
+      "\0\0\2\x08\1"
+      "\0\x08\x09\0x\0\1\1\1\x80\x7F\x08\3\x28\4\x35...."
+      "\0\1\x10x\x08\3\x12\4\x12\2\x08\1\x3A\2\n\0\x3A\2\n\0";
+  write_checkpoint(entries, sizeof entries - 1);
+  ASSERT_FAILS(try_read(copied_prefix(), "x", "", TFRT_INT32, NULL), TFRT_DATA_LOSS,
+               "slices overlap");
+}
+END_TEST
+
+START_TEST(a_big_endian_checkpoint_with_compressed_blocks_is_read) {
+  /* A header of one big-endian shard; then "x", an int32 scalar of 4 bytes, and its checksum. */
+  char entries[] =
+      "\0\0\4\x08\1\x10\1"
+      "\0\1\x09x\x08\3\x28\4\x35....";
+  write_checkpoint(entries, sizeof entries - 1);
   ASSERT_TENSOR(read_tensor(copied_prefix(), "x", "", TFRT_INT32), I32(SCALAR, 258));
+}
+END_TEST
+
+/* Each entry of five bytes repeats a key of a thousand. */
+START_TEST(keys_cannot_stand_for_much_more_than_the_file) {
+  tfrt_text file = tfrt_text_make(test_memory());
+  tfrt_text_append(&file, "\0\xE8\7\0", 4);
+  tfrt_text_append(&file, (char[1000]){0}, 1000);
+  for (int i = 0; i < 1000; i++) tfrt_text_append(&file, "\xE7\7\1\0x", 5);
+  tfrt_text_append(&file, "\0\0\0\0\0", 5);
+  size_t size = file.size - 1;
+  tfrt_text_append(&file, &(uint32_t){tfrt_crc32c_mask(tfrt_crc32c(0, file.data, file.size))}, 4);
+  size_t index_offset = file.size;
+  char handle[] = {0, 1, 3, 'y', 0, (char)(size | 0x80), (char)(size >> 7)};
+  char index_size = add_block(&file, (tfrt_bytes){handle, sizeof handle});
+  tfrt_text_append(
+      &file, (char[40]){0, 0, (char)(index_offset | 0x80), (char)(index_offset >> 7), index_size},
+      40);
+  tfrt_text_add(&file, "\x57\xFB\x80\x8B\x24\x75\x47\xDB");
+  ASSERT_FAILS(tfrt_table_read(arena(), (tfrt_bytes){file.data, file.size}, &(tfrt_map){0}),
+               TFRT_DATA_LOSS, "over 64 times the file");
+  tfrt_text_deinit(&file);
 }
 END_TEST
 
@@ -197,6 +237,8 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, any_slice_is_put_together_from_the_stored_ones);
   tcase_add_test(tests, what_is_not_stored_is_refused);
   tcase_add_test(tests, damage_names_the_file);
+  tcase_add_test(tests, slices_that_overlap_are_refused);
   tcase_add_test(tests, a_big_endian_checkpoint_with_compressed_blocks_is_read);
+  tcase_add_test(tests, keys_cannot_stand_for_much_more_than_the_file);
   tcase_add_test(tests, the_kernel_restores_only_from_the_models_folder);
 }

@@ -28,6 +28,8 @@ START_TEST(any_tensor_of_a_binary_graph_can_be_fed_or_fetched) {
   ASSERT_FAILS(TRY_CUT(model, FETCHES("z")), TFRT_INVALID_ARGUMENT, "no node 'z'");
   ASSERT_FAILS(TRY_CUT(model, FETCHES("y:1")), TFRT_OUT_OF_RANGE, "no output 1");
   ASSERT_FAILS(TRY_CUT(model, TARGETS("z")), TFRT_NOT_FOUND, "no node 'z'");
+  ASSERT_FAILS(TRY_CUT(model, FEEDS("x", "x:0"), FETCHES("y")), TFRT_INVALID_ARGUMENT,
+               "'x:0' is fed more than once");
 }
 END_TEST
 
@@ -145,6 +147,68 @@ START_TEST(effects_run_by_control_ret_or_in_a_call_by_name) {
 }
 END_TEST
 
+static void append_text(void *text, const char *piece, size_t size) {
+  tfrt_text_append(text, piece, size);
+}
+
+START_TEST(an_unknown_op_with_named_outputs_prints_but_never_runs) {
+  static const char graph[] = X NODE("y", "F", "'x'", "") "library {" UNARY(
+      "F", INNER("u", "Mystery", "'a'", "")
+               INNER("v", "Other", "'u:q:1', 'u:p:0', 'u:q:2', 'u:p:0', 'u:q:0'", "")
+                   RETURN("v:z:0")) "}";
+  ASSERT_FAILS(TRY_CUT(GRAPH(graph), FEEDS("x"), FETCHES("y")), TFRT_UNIMPLEMENTED,
+               "outputs' order");
+  tfrt_runtime *runtime = test_runtime(TFRT_NO_WORKERS);
+  tfrt_text text = tfrt_text_make(test_memory());
+  ASSERT_OK(tfrt_print_model(runtime, test_write_file("g", graph, strlen(graph)), NULL, append_text,
+                             &text));
+  test_defer(tfrt_free, text.data);
+  const char *parts[] = {
+      "%0:4 = \"unordered.Mystery\"(%arg0) {tfrt.result_names = [\"q:0\", \"q:1\", \"p:0\", "
+      "\"q:2\"]}",
+      "\"tf.Other\"(%0#1, %0#2, %0#3, %0#2, %0#0)"};
+  for (size_t i = 0; i < TFRT_COUNT_OF(parts); i++)
+    ck_assert_msg(strstr(text.data, parts[i]), "%s", text.data);
+  ASSERT_FAILS(test_try_program(runtime, text.data, NULL), TFRT_UNIMPLEMENTED, "unordered.Mystery");
+}
+END_TEST
+
+START_TEST(a_case_calls_one_of_a_list_of_functions) {
+  tfrt_model *model = GRAPH(
+      X,
+      NODE("y", "Case", "'x', 'x'",
+           INT32_LIST("Tin") INT32_LIST("Tout")
+               NODE_ATTR("branches", "list { func { name: 'Same' } func { name: 'Minus' } }")),
+      NODE("wrong", "Wrong", "'x'", ""), "library {" UNARY("Same", RETURN("a")) "}",
+      "library {" UNARY("Minus", INNER("n", "Neg", "'a'", T_INT32) RETURN("n:y:0")),
+      UNARY("Wrong", INNER("n", "Neg", "'a'", T_INT32) RETURN("n:z:0")) "}");
+  const tfrt_signature *cut = CUT(model, FEEDS("x"), FETCHES("y"));
+  ASSERT_TENSOR(CALL(cut, INPUTS(I32(SCALAR, 0)))[0], I32(SCALAR, 0));
+  ASSERT_TENSOR(CALL(cut, INPUTS(I32(SCALAR, 5)))[0], I32(SCALAR, -5));
+  ASSERT_FAILS(TRY_CUT(model, FEEDS("x"), FETCHES("wrong")), TFRT_INVALID_ARGUMENT,
+               "no output 'z'");
+}
+END_TEST
+
+/* Merging the parts would take gigabytes. Just as many functions in one part are fine. */
+START_TEST(a_field_in_very_many_parts_is_refused) {
+  tfrt_text text = tfrt_text_make(test_memory());
+  tfrt_text_add(&text, X "library {");
+  for (int i = 0; i < 20000; i++)
+    tfrt_text_add(&text, _i ? "function {} } library {" : "function {}");
+  tfrt_text_add(&text, "}");
+  test_defer(tfrt_free, text.data);
+  ASSERT_FAILS(test_try_program(test_runtime(TFRT_NO_WORKERS), text.data, NULL),
+               _i ? TFRT_DATA_LOSS : TFRT_OK, _i ? "too many parts" : "");
+}
+END_TEST
+
+START_TEST(comments_end_with_any_kind_of_line) {
+  tfrt_model *model = GRAPH("# a\r" X "# b\r" NODE("y", "Neg", "'x'", T_INT32));
+  ck_assert_uint_eq(tfrt_model_node_count(model), 2);
+}
+END_TEST
+
 START_TEST(a_long_chain_is_ordered_without_recursion) {
   enum { LENGTH = 50000 };
   tfrt_text text = tfrt_text_make(test_memory());
@@ -175,5 +239,9 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_reference_is_read_after_its_readers_control_inputs);
   tcase_add_test(tests, a_function_takes_its_callers_attributes);
   tcase_add_test(tests, effects_run_by_control_ret_or_in_a_call_by_name);
+  tcase_add_test(tests, an_unknown_op_with_named_outputs_prints_but_never_runs);
+  tcase_add_test(tests, a_case_calls_one_of_a_list_of_functions);
+  tcase_add_loop_test(tests, a_field_in_very_many_parts_is_refused, 0, 2);
+  tcase_add_test(tests, comments_end_with_any_kind_of_line);
   tcase_add_test(tests, a_long_chain_is_ordered_without_recursion);
 }

@@ -64,6 +64,37 @@ START_TEST(custom_forms_print_as_they_were_written) {
 }
 END_TEST
 
+/* An op on %i and %t, and a piece of its generic form. */
+static const char *const rare_forms[][2] = {
+    {"%0:3 = tf_executor._SwitchN %t, %t of 2 : tensor<f32>",
+     "{num_outs = 2 : i64} : (tensor<f32>, tensor<f32>) -> (tensor<f32>, tensor<f32>, "
+     "!tf_executor.control)"},
+    {"%0:2 = tf_device.replicate([%i, %i] as %r: i32) {n = 2 : i32} { tf_device.return %r : i32 }",
+     "{n = 2 : i32} : (i32, i32) -> (i32, i32)"},
+    {"%0 = tfrt.parallel_for.i32 %i to %i fixed %i, %t : tensor<f32> { tfrt.return }",
+     "^bb0(%arg2: i32, %arg3: i32, %arg4: tensor<f32>):"},
+    {"tfrt_test.benchmark \"b\"(%i : i32) max_count = 3, duration_secs = 1 { tfrt.return %i : i32 "
+     "}",
+     "{duration_secs = 1 : i64, max_count = 3 : i64, name = \"b\"} : (i32) -> !tfrt.chain"},
+    {"%0 = stablehlo.custom_call @f(%t) : (tensor<f32>) -> tensor<f32>",
+     "call_target_name = \"f\""},
+    {"%0 = stablehlo.reduce(%t init: %t) across dimensions = [] : (tensor<f32>, tensor<f32>) -> "
+     "tensor<f32> reducer(%a: tensor<f32>, %b: tensor<f32>) { stablehlo.return %b : tensor<f32> }",
+     "stablehlo.return %arg3 : tensor<f32>"},
+    {"%0 = stablehlo.constant() {value = dense<1> : tensor<i8>} : () -> tensor<i8>",
+     "stablehlo.constant dense<1> : tensor<i8>"},
+};
+
+START_TEST(rare_forms_are_read) {
+  tfrt_text text = tfrt_text_make(test_memory());
+  tfrt_text_format(&text, "func.func @f(%%i: i32, %%t: tensor<f32>) { %s return }",
+                   rare_forms[_i][0]);
+  const char *printed = print(parse(finish(&text)));
+  ck_assert_msg(strstr(printed, rare_forms[_i][1]), "%s", printed);
+  ck_assert_str_eq(print(parse(printed)), printed);
+}
+END_TEST
+
 START_TEST(forms_that_print_generically_keep_their_meaning) {
   const char *printed = print(parse(
       "func.func @f(%x: tensor<4x6xf32>, %z: tensor<f32>) {\n"
@@ -111,6 +142,13 @@ static const char *const spellings[][2] = {
     {"dense<1.5> : tensor<1000000x1000000xf32>",
      "dense<1.500000e+00> : tensor<1000000x1000000xf32>"},
     {"dense_resource<__elided__> : tensor<9xf32>", "dense_resource<__elided__> : tensor<9xf32>"},
+    {"3 : index", "3 : index"},
+    {"3 : i4", "3 : i4"},
+    {"@a::@b", "@a::@b"},
+    {"affine_map<(d0) -> (d0)>", "affine_map<(d0) -> (d0)>"},
+    {"dense<[1, 2]> : vector<2xi32>", "dense<[1, 2]> : vector<2xi32>"},
+    {"tensor<2xf32, #my.encoding>", "tensor<2xf32, #my.encoding>"},
+    {"memref<2xf32>", "memref<2xf32>"},
 };
 
 START_TEST(attributes_print_as_mlir_does) {
@@ -142,6 +180,24 @@ START_TEST(constants_have_their_elements) {
 }
 END_TEST
 
+START_TEST(a_deferred_constant_fails_when_it_is_needed) {
+  static const char *const constants[][2] = {
+      {"sparse<[[2]], [5]> : tensor<2xi32>", "outside the shape [2]"},
+      {"sparse<[0], [5]> : tensor<2x2xi32>", "do not match the rank"},
+      {"#tf_type<tensor_proto : \"0x41\"> : tensor<i32>", "must begin with 'tftensor$'"},
+      /* tftensor$dtype:1 */
+      {"#tf_type<tensor_proto : \"0x746674656E736F722464747970653A31\"> : tensor<i32>",
+       "holds float32"},
+      {"dense<1> : tensor<i4>", "cannot have this element type"},
+  };
+  for (size_t i = 0; i < TFRT_COUNT_OF(constants); i++) {
+    tfrt_module *module = parse(with_attr(constants[i][0]));
+    ASSERT_FAILS(tfrt_mlir_expand(module, &module->attrs.items->value, &(tfrt_attr){0}),
+                 TFRT_INVALID_ARGUMENT, constants[i][1]);
+  }
+}
+END_TEST
+
 START_TEST(any_bits_survive_printing) {
   static const int64_t shapes[][2] = {{1, 1}, {3, 7}, {11, 13}, {0, 2}};
   for (int dtype = 1; dtype < TFRT_DTYPE_COUNT; dtype++) {
@@ -165,7 +221,7 @@ END_TEST
 
 START_TEST(aliases_and_locations_are_resolved) {
   tfrt_module *module = parse(
-      "\xEF\xBB\xBF!t = tensor<2xf32>\r\n#one = dense<1.0> : !t\r\n"
+      "!t = tensor<2xf32>\r\n#one = dense<1.0> : !t\r\n"
       "func.func @f() -> !t {\r\n  %0 = arith.constant #one loc(#node)\r\n  return %0 : !t "
       "loc(\"f.py\":1:2)\r\n}\r\n"
       "#type = loc(\"Const:\")\r\n#node = loc(fused[#type, \"layer/w@f\"])\r\n");
@@ -176,6 +232,8 @@ START_TEST(aliases_and_locations_are_resolved) {
   ck_assert_ptr_null(op->next->location.node);
 }
 END_TEST
+
+#define BLOB(digits) "{-# dialect_resources: {builtin: {b: \"0x01000000" digits "\"}} #-}"
 
 static const char *const mistakes[][2] = {
     {"func.func @f() {\r\n  \"a.b\"(%x) : (i1) -> ()\r\n}",
@@ -203,7 +261,26 @@ static const char *const mistakes[][2] = {
     {"#a = dense<[1]> : tensor<99999999999xi32>", "do not have the shape"},
     {"#a = dense<1> : tensor<?xi32>", "static shape"},
     {"#a = dense<\"0x0000\"> : tensor<3xi32>", "2 bytes are neither"},
-    {"ML\xEFR\x0D", "MLIR bytecode"},
+    {"#a = 0x10000 : f16", "not the bits of an f16"},
+    {"#a = 99999999999999999999", "does not fit in 64 bits"},
+    {"!a = tensor<9223372036854775808xi1>", "does not fit in 63 bits"},
+    {"#a = 1 #a = 2", "the alias '#a' is defined twice"},
+    {"#a = dense<\"0x0\"> : tensor<i8>", "an even number of hex digits"},
+    {"#a = dense<\"0x0G\"> : tensor<i8>", "1:16: expected a hex digit"},
+    {"#a = dense<[[1]]> : tensor<1xi8>", "do not have the shape [1]"},
+    {"#a = dense_resource<b> : tensor<2xi8> " BLOB("01"), "does not have the size of its type"},
+    {"#a = dense_resource<b> : tensor<1xi1> " BLOB("02"), "more than 0 and 1"},
+    {"{-# a: 1 #-}", "expected a value"},
+    {"%a:0 = \"a.b\"() : () -> ()", "cannot stand for 0 results"},
+    {"\"func.func\"() : () -> ()", "needs just a 'sym_name'"},
+    {"func.func @f(%a: i1) attributes {arg_attrs = []} { return }", "one dict of attributes"},
+    {"\"func.func\"() <{sym_name = \"f\", function_type = () -> ()}> ({^a(%a: i1): return}) : () "
+     "-> ()",
+     "the arguments of 'f' do not match its type"},
+    {"tf_device.replicate {n = 0} {}", "needs an 'n' from 1 to 1024"},
+    {"%a = \"a.b\"() : () -> i1 tf_executor._SwitchN %a, %a of 99999 : i1",
+     "16384 results at most"},
+    {"%a = arith.constant \"x\"", "has no type"},
 };
 
 START_TEST(mistakes_are_named_and_placed) {
@@ -302,9 +379,11 @@ END_TEST
 
 void add_tests(TCase *tests) {
   tcase_add_test(tests, custom_forms_print_as_they_were_written);
+  tcase_add_loop_test(tests, rare_forms_are_read, 0, TFRT_COUNT_OF(rare_forms));
   tcase_add_test(tests, forms_that_print_generically_keep_their_meaning);
   tcase_add_loop_test(tests, attributes_print_as_mlir_does, 0, TFRT_COUNT_OF(spellings));
   tcase_add_test(tests, constants_have_their_elements);
+  tcase_add_test(tests, a_deferred_constant_fails_when_it_is_needed);
   tcase_add_test(tests, any_bits_survive_printing);
   tcase_add_test(tests, aliases_and_locations_are_resolved);
   tcase_add_loop_test(tests, mistakes_are_named_and_placed, 0, TFRT_COUNT_OF(mistakes));

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "import/write_node.h"
 #include "support/op_test.h"
 
 static void destroy_module(void *module) { tfrt_module_destroy(module); }
@@ -79,6 +80,10 @@ START_TEST(a_syntax_error_has_its_place) {
   ASSERT_FAILS(try_tensor("tensor_shape { dim {"), TFRT_DATA_LOSS, "the text ends");
   ASSERT_FAILS(try_tensor("string_val: 'abc\n'"), TFRT_DATA_LOSS, "closing quote");
   ASSERT_FAILS(try_tensor("string_val: '\\q'"), TFRT_DATA_LOSS, "escape");
+  ASSERT_FAILS(try_tensor("# a\r# b\r\ndtype:\xC2\xA0"
+                          "DT_INT32"),
+               TFRT_DATA_LOSS, "line 3, column 7: expected a value, but found the byte 0xC2");
+  ASSERT_FAILS(try_tensor("dtype: DT_UINT32 uint32_val: -1"), TFRT_DATA_LOSS, "'uint32_val'");
 }
 END_TEST
 
@@ -97,7 +102,40 @@ START_TEST(a_node_has_its_attributes_without_hints) {
 }
 END_TEST
 
+START_TEST(a_written_node_reads_back_the_same) {
+  const char *text =
+      "op: 'Op' attr { key: 'l' value { list { b: true i: -3 f: 0.1 s: '\\0\"' type: DT_HALF "
+      "shape { unknown_rank: true } func { name: 'g' } "
+      "tensor { dtype: DT_STRING" SIZE(2) "string_val: ['a', '\\377'] } "
+      "tensor { dtype: DT_UINT64 uint64_val: 18446744073709551615 } "
+      "tensor { dtype: DT_DOUBLE double_val: 0.1 } "
+      "tensor { dtype: DT_COMPLEX64 scomplex_val: [1, 2] } } } }";
+  tfrt_module *module = new_module();
+  tfrt_node_text node, again;
+  tfrt_op *op;
+  ASSERT_OK(tfrt_parse_node_text(module, tfrt_bytes_of(text), &node));
+  const tfrt_attr *list = &node.attrs.items->value;
+  ck_assert_uint_eq(list->list.count, 11);
+  ck_assert_uint_eq(*(uint64_t *)list->list.items[7].tensor.value->data, UINT64_MAX);
+  ASSERT_TENSOR(list->list.items[8].tensor.value, F64(SCALAR, 0.1));
+  ck_assert_float_eq(((float *)list->list.items[9].tensor.value->data)[1], 2);
+  ASSERT_OK(tfrt_op_create(module, &(tfrt_op_spec){"tf.Op", .attrs = node.attrs}, &op));
+  tfrt_text written = tfrt_text_make(test_memory());
+  ASSERT_OK(tfrt_write_node_text(op, &written));
+  ASSERT_OK(tfrt_parse_node_text(module, (tfrt_bytes){written.data, written.size}, &again));
+  ck_assert_msg(tfrt_attr_equal(&again.attrs.items->value, list), "%s", written.data);
+  tfrt_text_deinit(&written);
+
+  tfrt_tensor *strings = list->list.items[6].tensor.value, *read;
+  tfrt_write_tensor_binary(strings, &written);
+  ASSERT_OK(tfrt_parse_tensor_binary(module, (tfrt_bytes){written.data, written.size}, &read));
+  ASSERT_TENSOR(read, STRINGS(DIMS(2), "a", "\377"));
+  tfrt_text_deinit(&written);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+  tcase_add_test(tests, a_written_node_reads_back_the_same);
   tcase_add_test(tests, values_repeat_are_dropped_or_default_to_zero);
   tcase_add_test(tests, content_outranks_values_and_must_fit);
   tcase_add_test(tests, impossible_tensors_are_refused_before_allocating);

@@ -160,7 +160,8 @@ START_TEST(other_files_are_named_for_what_they_are) {
       {"m.keras", "PK\3\4", "Keras archive"},
       {"m.zip", "PK\3\4", "zip archive"},
       {"m.h5", "\x89HDF\r\n\x1A\n", "model.export"},
-
+      {"m.meta", "meta_info_def {}", "training checkpoint"},
+      {"z_fingerprint.pb", "\x08\x81", "load the folder"},
       {"m.onnx", "\x08\x07\x12", "ONNX"},
       {"m.mlirbc", "ML\xEFR", "MLIR bytecode"},
       {"model.json", "\n{\"format\": 1}", "JSON"},
@@ -182,6 +183,101 @@ START_TEST(other_files_are_named_for_what_they_are) {
                "a checkpoint");
   ASSERT_FAILS(try_load(TEST_DATA "/checkpoint/weights.index", NULL), TFRT_INVALID_ARGUMENT,
                "a checkpoint");
+}
+END_TEST
+
+START_TEST(a_huge_file_is_refused_by_its_start) {
+  const char *foreign = test_write_file("m.h5", "\x89HDF\r\n", 6);
+  const char *graph = test_write_file("m.pb", "\n\x12", 2);
+  ck_assert(!truncate(foreign, (off_t)1 << 40) && !truncate(graph, (off_t)1 << 40));
+  ASSERT_FAILS(try_load(foreign, NULL), TFRT_INVALID_ARGUMENT, "m.h5': this is a Keras HDF5 file");
+  ASSERT_FAILS(try_load(graph, NULL), TFRT_DATA_LOSS, "limit of 2 GiB");
+}
+END_TEST
+
+START_TEST(a_stray_nul_in_text_has_its_place) {
+  ASSERT_FAILS(try_load(test_write_file("g", "versions {}\n", sizeof "versions {}\n"), NULL),
+               TFRT_DATA_LOSS,
+               "line 2, column 1: expected a field's name, but found the byte 0x00");
+}
+END_TEST
+
+START_TEST(a_broken_link_is_not_taken_for_a_missing_file) {
+  link_data("nothing", "saved_model.pb");
+  ASSERT_FAILS(try_load(test_folder(), NULL), TFRT_NOT_FOUND,
+               "saved_model.pb' is a link to a file");
+}
+END_TEST
+
+static const char *const model_files[] = {"saved_model.pb", "variables/variables.index",
+                                          "variables/variables.data-00000-of-00001"};
+
+static void copy_model_files(const char *model) {
+  for (size_t i = 0; i < TFRT_COUNT_OF(model_files); i++) {
+    tfrt_bytes bytes;
+    ASSERT_OK(tfrt_file_read_all(
+        arena(), tfrt_arena_format(arena(), TEST_DATA "/%s/%s", model, model_files[i]), &bytes));
+    test_write_file(model_files[i], bytes.data, bytes.size);
+  }
+}
+
+START_TEST(a_closed_folder_is_not_taken_for_an_empty_one) {
+  enum { NOBODY = 65534 };
+  const char *variables = in_folder("variables");
+  ck_assert(!mkdir(variables, 0700) && !chmod(test_folder(), 0755));
+  copy_model_files("mlp");
+  ck_assert(!chmod(variables, 0) && !chmod(in_folder("saved_model.pb"), 0644));
+  uid_t user = geteuid();
+  ck_assert(user || !seteuid(NOBODY)); /* Nothing is closed to root. */
+  tfrt_status status = try_load(test_folder(), NULL);
+  ck_assert(!seteuid(user) && !chmod(variables, 0700));
+  ASSERT_FAILS(status, TFRT_PERMISSION_DENIED, "variables/variables");
+}
+END_TEST
+
+/* The files are cut to nothing, overwritten in place with another model's, or removed. */
+START_TEST(a_loaded_model_outlasts_its_files) {
+  ck_assert_int_eq(mkdir(in_folder("variables"), 0700), 0);
+  copy_model_files("mlp");
+  tfrt_model_options options = {sizeof options, .keep_whole_graph = true};
+  tfrt_model *model = test_model(test_runtime(TFRT_NO_WORKERS), test_folder(), &options);
+  if (_i == 1) copy_model_files("half_plus_two");
+  for (size_t i = 0; _i != 1 && i < TFRT_COUNT_OF(model_files); i++) {
+    const char *path = in_folder(model_files[i]);
+    ck_assert_int_eq(_i ? unlink(path) : truncate(path, 0), 0);
+  }
+  tfrt_tensor *x = F32(DIMS(1, 4), 1, 2, 3, 4), *y = F32(DIMS(1, 2), 7.5F, -1.5F);
+  const tfrt_signature *serve = test_signature(model, NULL);
+  ASSERT_TENSOR(CALL(serve, INPUTS(x))[0], y);
+  const tfrt_signature *cut =
+      CUT(model, FEEDS("serving_default_x"), FETCHES("StatefulPartitionedCall_1"));
+  ASSERT_TENSOR(CALL(cut, INPUTS(x))[0], y);
+  tfrt_tensor *bytes;
+  ASSERT_FAILS(tfrt_model_read_meta_graph(model, &bytes), _i == 2 ? TFRT_NOT_FOUND : TFRT_DATA_LOSS,
+               "saved_model.pb");
+}
+END_TEST
+
+START_TEST(a_signature_cannot_feed_one_tensor_twice) {
+  tfrt_model *model =
+      load(write_text_model(
+               "signature_def { key: 'twice' value { inputs { key: 'a' value { name: 'path' } } "
+               "inputs { key: 'b' value { name: 'path:0' } } } }"),
+           NULL);
+  ASSERT_FAILS(TRY_CALL(test_signature(model, "twice")), TFRT_INVALID_ARGUMENT,
+               "'path:0' is fed more than once");
+}
+END_TEST
+
+START_TEST(a_composite_tensor_is_a_port_for_each_part) {
+  tfrt_model *model = load(
+      write_text_model(
+          "signature_def { key: 'ragged' value { outputs { key: 'y' value { composite_tensor { "
+          "components { name: 'c' } components { name: 'c' } } } } } }"),
+      NULL);
+  const tfrt_signature *ragged = test_signature(model, "ragged");
+  ck_assert_str_eq(tfrt_signature_output(ragged, 1)->name, "y/1");
+  ASSERT_TENSOR(CALL(ragged)[1], I32(SCALAR, 4));
 }
 END_TEST
 
@@ -222,5 +318,12 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_broken_signature_leaves_the_others_usable);
   tcase_add_test(tests, an_asset_outside_the_folder_is_refused);
   tcase_add_test(tests, other_files_are_named_for_what_they_are);
+  tcase_add_test(tests, a_huge_file_is_refused_by_its_start);
+  tcase_add_test(tests, a_stray_nul_in_text_has_its_place);
+  tcase_add_test(tests, a_broken_link_is_not_taken_for_a_missing_file);
+  tcase_add_test(tests, a_closed_folder_is_not_taken_for_an_empty_one);
+  tcase_add_loop_test(tests, a_loaded_model_outlasts_its_files, 0, 3);
+  tcase_add_test(tests, a_signature_cannot_feed_one_tensor_twice);
+  tcase_add_test(tests, a_composite_tensor_is_a_port_for_each_part);
   tcase_add_test(tests, importing_fails_cleanly_wherever_memory_runs_out);
 }

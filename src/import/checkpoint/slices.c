@@ -4,6 +4,8 @@
 
 #include "import/checkpoint/bundle.h"
 
+enum { MAX_SLICES = 32768 }; /* Those that come out of order are compared in pairs. */
+
 /* A part of the whole tensor. */
 typedef struct {
   tfrt_shape shape;
@@ -95,6 +97,15 @@ static int64_t intersect(const box *a, const box *b, box *out_common) {
   return tfrt_dims_product(out_common->shape.dims, 0, a->shape.rank);
 }
 
+static void enclose(box *hull, const box *part) {
+  for (int axis = 0; axis < part->shape.rank; axis++) {
+    int64_t end = TFRT_MAX(hull->starts[axis] + hull->shape.dims[axis],
+                           part->starts[axis] + part->shape.dims[axis]);
+    hull->starts[axis] = TFRT_MIN(hull->starts[axis], part->starts[axis]);
+    hull->shape.dims[axis] = end - hull->starts[axis];
+  }
+}
+
 /* Where element `index` of `common` is within `part`. */
 static size_t offset_in(const box *part, const box *common, int64_t index) {
   int64_t offset = 0, stride = 1;
@@ -169,13 +180,20 @@ static tfrt_status add_slices(assembly *result, tfrt_bytes name,
                               const Tfrt__BundleEntryProto *entry, const tfrt_shape *whole) {
   tfrt_arena *scratch = &result->read->scratch;
   TFRT_VECTOR(box) used = {0};
+  box hull = {{whole->rank}}; /* Of those. Slices that come in order lie outside it. */
+  if (entry->n_slices > MAX_SLICES) {
+    return tfrt_damaged("it is stored in %zu slices; the limit is %d", entry->n_slices, MAX_SLICES);
+  }
   for (size_t i = 0; i < entry->n_slices; i++) {
     box stored, common;
     TFRT_TRY(stored_box(entry->slices[i], whole, &stored));
     if (!intersect(&stored, &result->wanted, &common)) continue;
-    for (size_t j = 0; j < used.count; j++) {
+    size_t neighbours = intersect(&stored, &hull, &common) ? used.count : 0;
+    for (size_t j = 0; j < neighbours; j++) {
       if (intersect(&stored, &used.items[j], &common)) return tfrt_damaged("stored slices overlap");
     }
+    if (!used.count) hull = stored;
+    enclose(&hull, &stored);
     TFRT_TRY(TFRT_PUSH(scratch, &used, stored));
     tfrt_bytes key;
     Tfrt__BundleEntryProto *part;

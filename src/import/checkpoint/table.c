@@ -6,10 +6,14 @@
 
 enum { FOOTER_SIZE = 48, TRAILER_SIZE = 5, PLAIN = 0, SNAPPY = 1, MAX_KEY = 64 * 1024 };
 
+/* Keys share their beginnings. TensorFlow writes every 16th in full, which bounds what they grow
+ * to. */
+enum { MAX_KEY_GROWTH = 64 };
+
 typedef struct {
   tfrt_arena *arena;
   tfrt_bytes file;
-  uint64_t end_of_last_block;
+  uint64_t end_of_last_block, key_bytes;
 } table_reader;
 
 /* The entries of the block whose handle begins `handle`. */
@@ -40,7 +44,7 @@ static tfrt_status read_block(const table_reader *table, tfrt_bytes handle, uint
 }
 
 /* Takes an entry off `entries`. `key` is the one before it, and becomes its own. */
-static tfrt_status take_entry(tfrt_arena *arena, tfrt_bytes *entries, tfrt_bytes *key,
+static tfrt_status take_entry(table_reader *table, tfrt_bytes *entries, tfrt_bytes *key,
                               tfrt_bytes *out_value) {
   uint64_t shared, fresh_size, value_size;
   tfrt_bytes fresh;
@@ -50,8 +54,12 @@ static tfrt_status take_entry(tfrt_arena *arena, tfrt_bytes *entries, tfrt_bytes
       !tfrt_take_bytes(entries, value_size, out_value) || shared + fresh.size > MAX_KEY) {
     return tfrt_damaged("an entry is damaged");
   }
+  table->key_bytes += shared + fresh.size;
+  if (table->key_bytes / MAX_KEY_GROWTH > table->file.size) {
+    return tfrt_damaged("its keys stand for over %d times the file", MAX_KEY_GROWTH);
+  }
   char *whole;
-  TFRT_TRY(TFRT_ARENA_NEW(arena, whole, shared + fresh.size));
+  TFRT_TRY(TFRT_ARENA_NEW(table->arena, whole, shared + fresh.size));
   tfrt_copy(whole, key->data, shared);
   tfrt_copy(whole + shared, fresh.data, fresh.size);
   *key = (tfrt_bytes){whole, shared + fresh.size};
@@ -64,7 +72,7 @@ static tfrt_status add_block(table_reader *table, tfrt_bytes handle, tfrt_map *m
   while (entries.size > 0) {
     tfrt_bytes *value;
     TFRT_TRY(TFRT_ARENA_NEW(table->arena, value, 1));
-    TFRT_TRY(take_entry(table->arena, &entries, &key, value));
+    TFRT_TRY(take_entry(table, &entries, &key, value));
     TFRT_TRY(tfrt_map_put(map, table->arena, key, value));
   }
   return NULL;
@@ -84,7 +92,7 @@ tfrt_status tfrt_table_read(tfrt_arena *arena, tfrt_bytes file, tfrt_map *entrie
   tfrt_bytes blocks = {0}, key = {0}, handle = {0};
   TFRT_TRY(read_block(&table, footer, &(uint64_t){0}, &blocks));
   while (blocks.size > 0) {
-    TFRT_TRY(take_entry(arena, &blocks, &key, &handle));
+    TFRT_TRY(take_entry(&table, &blocks, &key, &handle));
     TFRT_TRY(add_block(&table, handle, entries));
   }
   return NULL;

@@ -20,7 +20,7 @@ struct body_node {
   tfrt_source_node *source;
   tfrt_node_meaning meaning;
   TFRT_VECTOR(endpoint) feeds;
-  tfrt_bytes output_name; /* Of an unknown op in a function. */
+  tfrt_unknown_outputs unknown_outputs; /* Of an unknown op in a function. */
   bool is_reached;
   input_list inputs;
   tfrt_op *op;
@@ -91,11 +91,16 @@ static tfrt_status check_output(body_node *node, size_t output, tfrt_code code) 
                                                    output, meaning->result_count));
 }
 
-static tfrt_status add_output(builder *body, input_list *inputs, body_node *node, size_t output) {
+static const endpoint *feed_of(const body_node *node, size_t output) {
   for (size_t i = 0; i < node->feeds.count; i++) {
-    if (node->feeds.items[i].output != output) continue;
-    return TFRT_PUSH(&body->arena, &inputs->data, node->feeds.items[i]);
+    if (node->feeds.items[i].output == output) return &node->feeds.items[i];
   }
+  return NULL;
+}
+
+static tfrt_status add_output(builder *body, input_list *inputs, body_node *node, size_t output) {
+  const endpoint *feed = feed_of(node, output);
+  if (feed) return TFRT_PUSH(&body->arena, &inputs->data, *feed);
   TFRT_TRY(
       check_output(node, output, inputs == &body->end ? TFRT_OUT_OF_RANGE : TFRT_INVALID_ARGUMENT));
   TFRT_TRY(reach(body, node));
@@ -115,21 +120,23 @@ static tfrt_status add_control(builder *body, input_list *inputs, const char *na
 }
 
 /* The outputs that a node's definition calls `name`. */
-static tfrt_status find_outputs(body_node *node, tfrt_bytes name, size_t element, span *out_span) {
+static tfrt_status find_outputs(const body_node *node, tfrt_bytes name, span *out_span) {
   const tfrt_op_def *def = node->meaning.def;
-  *out_span = (span){0, element + 1};
-  if (!def) {
-    if (!node->output_name.data) node->output_name = name;
-    if (tfrt_bytes_equal(node->output_name, name)) return NULL;
-    return tfrt_status_create(TFRT_UNIMPLEMENTED,
-                              "the op is unknown, and so is its outputs' order");
-  }
+  *out_span = (span){0};
   for (size_t i = 0; i < def->output_count; i++) {
     TFRT_TRY(tfrt_arg_def_size(def, &def->outputs[i], node->meaning.attrs, &out_span->count));
     if (tfrt_bytes_is(name, def->outputs[i].name)) return NULL;
     out_span->first += out_span->count;
   }
   return tfrt_invalid("there is no output '%.*s'", TFRT_BYTES_ARGS(name));
+}
+
+static tfrt_status add_unknown_output(builder *body, input_list *inputs, body_node *node,
+                                      tfrt_bytes name, size_t element) {
+  size_t output;
+  TFRT_TRY(annotate(node->source, tfrt_number_unknown_output(body->importer, &node->unknown_outputs,
+                                                             name, element, &output)));
+  return add_output(body, inputs, node, output);
 }
 
 /* In a function a name is "argument" or "node:output", with ":1" after it for just one element. */
@@ -143,7 +150,8 @@ static tfrt_status add_function_input(builder *body, input_list *inputs, const c
     tfrt_bytes node_name = {list.data, (size_t)(colon - list.data)};
     tfrt_bytes output_name = {colon + 1, list.size - node_name.size - 1};
     TFRT_TRY(find_node(body, node_name, TFRT_INVALID_ARGUMENT, &node));
-    TFRT_TRY(annotate(node->source, find_outputs(node, output_name, element, &values)));
+    if (!node->meaning.def) return add_unknown_output(body, inputs, node, output_name, element);
+    TFRT_TRY(annotate(node->source, find_outputs(node, output_name, &values)));
   } else {
     const span *argument = tfrt_map_get(&body->arguments, list);
     TFRT_REQUIRE(argument, "the function has no argument '%s'", name);
@@ -208,7 +216,7 @@ static tfrt_status create_op(builder *body, body_node *node) {
   for (size_t i = 0; !meaning->def && i < spec.result_count; i++) {
     node->op->results[i].type = tfrt_unranked_type(TFRT_NO_DTYPE);
   }
-  return NULL;
+  return tfrt_mark_if_unordered(body->importer->module, &node->unknown_outputs, node->op);
 }
 
 static tfrt_status connect(builder *body, tfrt_op *op, const input_list *inputs,
@@ -284,6 +292,8 @@ static tfrt_status add_feeds(builder *body, const tfrt_cut *cut) {
   for (size_t i = 0; i < cut->feeds.count; i++) {
     const tfrt_cut_port *port = &cut->feeds.items[i];
     TFRT_TRY(find_feed(body, port->tensor, &feed, &type));
+    TFRT_REQUIRE(!feed_of(feed.node, feed.output), "'%s:%zu' is fed more than once",
+                 feed.node->source->proto->name, feed.output);
     type = with_declared(type, port->declared);
     TFRT_REQUIRE(!port->default_value || port->default_value->dtype == type.dtype,
                  "the default of '%s' is not %s", port->name, tfrt_dtype_name(type.dtype));

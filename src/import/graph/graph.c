@@ -158,6 +158,8 @@ tfrt_status tfrt_graph_listed_op(tfrt_graph *graph, const char *name, const tfrt
   return listed ? tfrt_convert_op_def(&graph->arena, tfrt_proto_bytes(*listed), out_def) : NULL;
 }
 
+void tfrt_graph_allow_unordered_ops(tfrt_graph *graph) { graph->allows_unordered_ops = true; }
+
 size_t tfrt_graph_node_count(const tfrt_graph *graph) { return graph->nodes.count; }
 
 tfrt_graph_node tfrt_graph_node_at(const tfrt_graph *graph, size_t index) {

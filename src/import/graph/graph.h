@@ -29,6 +29,7 @@ struct tfrt_graph {
   tfrt_map functions;
   const Tfrt__MetaGraphDef__OpList *op_list; /* May be NULL. */
   tfrt_map listed_ops;                       /* From a name to its bytes in `op_list`. */
+  bool allows_unordered_ops;
 };
 
 tfrt_status tfrt_graph_create(tfrt_memory *memory, tfrt_graph **out_graph);

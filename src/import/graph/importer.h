@@ -68,6 +68,22 @@ typedef struct {
 tfrt_status tfrt_interpret_node(tfrt_importer *importer, const tfrt_instance *within,
                                 tfrt_source_node *node, tfrt_node_meaning *out_meaning);
 
+/* A function names a node's outputs, and only the op's definition gives their order. Start it
+ * zeroed. */
+typedef struct {
+  tfrt_bytes first_name; /* Its elements are taken for the op's first results. */
+  size_t first_count;
+  TFRT_VECTOR(tfrt_attr) later; /* Each "name:element" from the first of another name on. */
+} tfrt_unknown_outputs;
+
+/* Which result of an unknown op stands for that element of that output. */
+tfrt_status tfrt_number_unknown_output(tfrt_importer *importer, tfrt_unknown_outputs *outputs,
+                                       tfrt_bytes name, size_t element, size_t *out_result);
+
+/* Where their order is a guess, keeps the op from ever running, and notes its results' names. */
+tfrt_status tfrt_mark_if_unordered(tfrt_module *module, const tfrt_unknown_outputs *outputs,
+                                   tfrt_op *op);
+
 tfrt_status tfrt_build_cut(tfrt_importer *importer, const tfrt_cut *cut, tfrt_op *function);
 tfrt_status tfrt_build_instance(tfrt_importer *importer, const tfrt_instance *instance);
 

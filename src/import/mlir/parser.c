@@ -99,17 +99,7 @@ static tfrt_reader reader_make(tfrt_module *module, tfrt_bytes text) {
                        .end = begin + text.size};
 }
 
-static bool starts_with(tfrt_bytes text, const char *prefix) {
-  return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 tfrt_status tfrt_mlir_parse(tfrt_module *module, tfrt_bytes text) {
-  const char *file = module->source ? module->source : "<memory>";
-  TFRT_REQUIRE(!starts_with(text, "ML\xEFR"),
-               "%s: this is MLIR bytecode; only MLIR text can be read", file);
-  TFRT_REQUIRE(!starts_with(text, "\xFF\xFE") && !starts_with(text, "\xFE\xFF"),
-               "%s: this text is in UTF-16; save it as UTF-8", file);
-  if (starts_with(text, "\xEF\xBB\xBF")) text = (tfrt_bytes){text.data + 3, text.size - 3};
   tfrt_reader reader = reader_make(module, text);
   tfrt_block top = {0};
   while (tfrt_lex_here(&reader) < reader.end) {

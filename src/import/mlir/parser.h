@@ -7,8 +7,9 @@
 
 #include "ir/ir.h"
 
-/* Fills an empty module, and borrows nothing from `text`. An error is INVALID_ARGUMENT, begins
- * "FILE:LINE:COLUMN:" with `module->source` for the file, and shows the line and a caret. */
+/* Fills an empty module, and borrows nothing from `text`, which has no byte order mark. An error is
+ * INVALID_ARGUMENT, begins "FILE:LINE:COLUMN:" with `module->source` for the file, and shows the
+ * line and a caret. */
 tfrt_status tfrt_mlir_parse(tfrt_module *module, tfrt_bytes text);
 
 /* Whether this is a tensor constant that stayed text. */

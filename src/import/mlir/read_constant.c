@@ -285,11 +285,11 @@ static tfrt_attr read_resource(tfrt_reader *reader, const constant *source) {
     tfrt_lex_hex(reader, entry->digits.data + (size_t)2 * BLOB_HEADER, (size_t)size,
                  entry->bytes->data);
   }
-  if (reader->status) return (tfrt_attr){0};
-  for (int64_t i = 0; dtype == TFRT_BOOL && i < size; i++) {
+  for (int64_t i = 0; dtype == TFRT_BOOL && !reader->status && i < size; i++) {
     if (((const uint8_t *)entry->bytes->data)[i] > 1)
       tfrt_lex_fail(reader, source->at, "the resource '%.200s' holds more than 0 and 1", name);
   }
+  if (reader->status) return (tfrt_attr){0};
   tfrt_tensor *view;
   if (tfrt_lex_check(reader, tfrt_tensor_view(pool_of(reader), entry->bytes, 0, dtype,
                                               source->type.rank, source->type.dims, &view))) {

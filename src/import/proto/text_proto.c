@@ -47,15 +47,21 @@ static tfrt_status located(const text_reader *reader, tfrt_status error) {
   size_t line = 1;
   const char *line_start = reader->start;
   for (const char *at = reader->start; at < reader->at; at++) {
-    if (*at == '\n') line++, line_start = at + 1;
+    bool ends_line = *at == '\n' || (*at == '\r' && (at + 1 == reader->end || at[1] != '\n'));
+    if (ends_line) line++, line_start = at + 1;
   }
   return tfrt_status_annotate(error, "line %zu, column %zu", line,
                               (size_t)(reader->at - line_start) + 1);
 }
 
 static tfrt_status expected(const text_reader *reader, const char *what) {
-  const char *ends = reader->at == reader->end ? ", but the text ends" : "";
-  return located(reader, tfrt_damaged("expected %s%s", what, ends));
+  if (reader->at == reader->end)
+    return located(reader, tfrt_damaged("expected %s, but the text ends", what));
+  /* A no-break space or a curly quote looks like what was meant. */
+  uint8_t found = (uint8_t)*reader->at;
+  if (found < ' ' || found > '~')
+    return located(reader, tfrt_damaged("expected %s, but found the byte 0x%02X", what, found));
+  return located(reader, tfrt_damaged("expected %s", what));
 }
 
 /* The next character past spaces and comments; -1 at the end. */
@@ -63,7 +69,8 @@ static int peek(text_reader *reader) {
   for (; reader->at < reader->end; reader->at++) {
     char next = *reader->at;
     if (next == '#') {
-      while (reader->at + 1 < reader->end && reader->at[1] != '\n') reader->at++;
+      while (reader->at + 1 < reader->end && reader->at[1] != '\n' && reader->at[1] != '\r')
+        reader->at++;
     } else if (next != ' ' && (next < '\t' || next > '\r')) {
       return (uint8_t)next;
     }

@@ -10,6 +10,9 @@ static inline tfrt_bytes tfrt_proto_bytes(ProtobufCBinaryData data) {
   return (tfrt_bytes){(const char *)data.data, data.len};
 }
 
+/* Fails with DATA_LOSS if no message can be so large. */
+tfrt_status tfrt_proto_check_size(uint64_t size);
+
 /* `out_message` is the address of a pointer to that type of message, which borrows nothing from
  * `bytes`. Fails with DATA_LOSS. */
 tfrt_status tfrt_proto_unpack(tfrt_arena *arena, const ProtobufCMessageDescriptor *type,
