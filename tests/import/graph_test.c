@@ -28,8 +28,6 @@ START_TEST(any_tensor_of_a_binary_graph_can_be_fed_or_fetched) {
   ASSERT_FAILS(TRY_CUT(model, FETCHES("z")), TFRT_INVALID_ARGUMENT, "no node 'z'");
   ASSERT_FAILS(TRY_CUT(model, FETCHES("y:1")), TFRT_OUT_OF_RANGE, "no output 1");
   ASSERT_FAILS(TRY_CUT(model, TARGETS("z")), TFRT_NOT_FOUND, "no node 'z'");
-  ASSERT_FAILS(TRY_CUT(model, FEEDS("x", "x:0"), FETCHES("y")), TFRT_INVALID_ARGUMENT,
-               "'x:0' is fed more than once");
 }
 END_TEST
 

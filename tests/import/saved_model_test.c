@@ -1,4 +1,5 @@
 /* Whole SavedModels. tests/data/generate.py describes those that TensorFlow wrote. */
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -231,6 +232,7 @@ START_TEST(a_closed_folder_is_not_taken_for_an_empty_one) {
   ck_assert(user || !seteuid(NOBODY)); /* Nothing is closed to root. */
   tfrt_status status = try_load(test_folder(), NULL);
   ck_assert(!seteuid(user) && !chmod(variables, 0700));
+  prctl(PR_SET_DUMPABLE, 1); /* A change of user clears this, and LeakSanitizer needs it. */
   ASSERT_FAILS(status, TFRT_PERMISSION_DENIED, "variables/variables");
 }
 END_TEST
