@@ -190,27 +190,6 @@ static tfrt_status upper_bound_run(const void *state, tfrt_context *context) {
   return find_bounds(context, *(const tfrt_dtype *)state, true);
 }
 
-/* A bucket includes the boundary above it, and the last also takes all that is beyond. */
-static tfrt_status boosted_trees_bucketize_run(const void *state, tfrt_context *context) {
-  (void)state;
-  size_t features = tfrt_output_count(context);
-  for (size_t feature = 0; feature < features; feature++) {
-    const tfrt_tensor *values = tfrt_input(context, feature);
-    const tfrt_tensor *boundaries = tfrt_input(context, features + feature);
-    TFRT_REQUIRE(values->rank > 0 && values->count == values->dims[0] && boundaries->rank == 1,
-                 "the values %s and the boundaries %s of feature %zu must be vectors",
-                 TFRT_SHAPE_TEXT(values), TFRT_SHAPE_TEXT(boundaries), feature);
-    tfrt_tensor *buckets;
-    TFRT_TRY(tfrt_output_vector(context, feature, TFRT_INT32, values->count, &buckets));
-    for (int64_t i = 0; i < values->count; i++) {
-      tfrt_store_int(
-          buckets, i,
-          find_place(boundaries, 0, boundaries->count - 1, tfrt_key_at(values, i), false));
-    }
-  }
-  return NULL;
-}
-
 const tfrt_kernel_def tfrt_search_kernels[] = {
     {.op = "TopK", .dtypes = TFRT_REAL_TYPES, .config = "k", TFRT_KERNEL_OF(top_k)},
     {.op = "TopKV2", .dtypes = TFRT_REAL_TYPES, TFRT_KERNEL_OF(top_k)},
@@ -224,6 +203,5 @@ const tfrt_kernel_def tfrt_search_kernels[] = {
      .dtypes = TFRT_REAL_TYPES,
      TFRT_OUTPUT_DTYPE_STATE,
      .run = upper_bound_run},
-    {.op = "BoostedTreesBucketize", .run = boosted_trees_bucketize_run},
     {0},
 };

@@ -166,10 +166,6 @@ START_TEST(searches_sorted_rows) {
   ASSERT_TENSOR(RUN("LowerBound", INPUTS(sorted, values)), I32(DIMS(2, 3), 1, 4, 0, 0, 0, 0));
   ASSERT_TENSOR(RUN("UpperBound", INPUTS(sorted, values)), I32(DIMS(2, 3), 3, 4, 0, 4, 0, 4));
   ASSERT_TENSOR(
-      RUN("BoostedTreesBucketize", INPUTS(F32(DIMS(4), 0, 1, 1.5F, 9), F32(DIMS(3), 1, 2, 3)),
-          ATTRS(INT_ATTR("num_features", 1))),
-      I32(DIMS(4), 0, 0, 1, 2));
-  ASSERT_TENSOR(
       RUN("InTopKV2", INPUTS(F32(DIMS(2, 2), 1, 2, 1, 2), I32(DIMS(2), 0, 1), int_scalar(1))),
       BOOLS(DIMS(2), false, true));
 }
