@@ -118,6 +118,10 @@ static tfrt_status round_trip_run(const void *state, tfrt_context *context) {
   int64_t bits = op->bits;
   if (tfrt_input_count(context) > 3) TFRT_TRY(tfrt_int_input(context, 3, "num_bits", &bits));
   TFRT_REQUIRE(bits > 0 && bits < 63 - op->is_signed, "num_bits cannot be %" PRId64, bits);
+  if (!input->count && !op->has_range) { /* It may have any number of channels to measure. */
+    tfrt_output_forward(context, 0, 0);
+    return NULL;
+  }
   double span = ldexp(1, (int)bits - op->is_signed);
   double low = op->is_signed ? op->is_narrow - span : 0, high = span - 1;
 

@@ -115,6 +115,13 @@ START_TEST(refuses_ranges_that_do_not_fit) {
 }
 END_TEST
 
+START_TEST(measures_no_channel_of_an_empty_tensor) {
+  tfrt_tensor *empty = ZEROS(TFRT_FLOAT32, DIMS(0, (int64_t)1 << 40)), *zero = F32(SCALAR, 0);
+  ASSERT_TENSOR(
+      RUN("QuantizeAndDequantizeV2", INPUTS(empty, zero, zero), ATTRS(INT_ATTR("axis", 1))), empty);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_test(tests, maps_each_channel_by_its_own_scale);
   tcase_add_test(tests, breaks_ties_as_each_op_says);
@@ -122,4 +129,5 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, restores_floats_to_within_half_a_step, 0, 6);
   tcase_add_test(tests, nudges_or_measures_the_range);
   tcase_add_test(tests, refuses_ranges_that_do_not_fit);
+  tcase_add_test(tests, measures_no_channel_of_an_empty_tensor);
 }
