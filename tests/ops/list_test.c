@@ -155,6 +155,16 @@ START_TEST(an_optional_gives_back_its_components) {
 }
 END_TEST
 
+START_TEST(a_list_tells_what_it_knows_of_its_element_shape) {
+  ASSERT_TENSOR(RUN("TensorListElementShape", INPUTS(reserve(I32(DIMS(2), -1, 3), 1)),
+                    ATTRS(DTYPE_ATTR("shape_type", TFRT_INT64))),
+                I64(DIMS(2), -1, 3));
+  ASSERT_TENSOR(RUN("TensorListElementShape", INPUTS(reserve(ANY_SHAPE, 1)),
+                    ATTRS(DTYPE_ATTR("shape_type", TFRT_INT32))),
+                ANY_SHAPE);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_test(tests, a_list_made_from_a_tensor_shares_its_rows);
   tcase_add_test(tests, unset_elements_read_as_zeros_once_their_shape_is_known);
@@ -165,4 +175,5 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, an_array_element_is_written_once_and_read_once);
   tcase_add_test(tests, a_dynamic_array_grows_and_learns_its_shape);
   tcase_add_test(tests, an_optional_gives_back_its_components);
+  tcase_add_test(tests, a_list_tells_what_it_knows_of_its_element_shape);
 }

@@ -225,6 +225,44 @@ START_TEST(shows_tensors_in_errors_and_in_the_log) {
 }
 END_TEST
 
+START_TEST(reverses_conjugates_and_spreads_a_gradient) {
+  ASSERT_TENSOR(RUN("Reverse", INPUTS(two_by_three(), BOOLS(DIMS(2), false, true))),
+                I32(DIMS(2, 3), 3, 2, 1, 6, 5, 4));
+  ASSERT_TENSOR(RUN("StridedSliceGrad", INPUTS(I32(DIMS(1), 5), I32(DIMS(1), 3), I32(DIMS(1), 0),
+                                               I32(DIMS(1), -2), F32(DIMS(2), 7, 8))),
+                F32(DIMS(5), 0, 8, 0, 7, 0));
+  static const float singles[] = {1, 2, 3, 4}, conjugated_singles[] = {1, -2, 3, -4};
+  static const double doubles[] = {1, 2, 3, 4}, conjugated_doubles[] = {1, -2, 3, -4};
+  tfrt_tensor *swap = I32(DIMS(2), 1, 0);
+  ASSERT_TENSOR(
+      RUN("ConjugateTranspose", INPUTS(test_tensor(TFRT_COMPLEX64, DIMS(1, 2), singles, 2), swap)),
+      test_tensor(TFRT_COMPLEX64, DIMS(2, 1), conjugated_singles, 2));
+  ASSERT_TENSOR(
+      RUN("ConjugateTranspose", INPUTS(test_tensor(TFRT_COMPLEX128, DIMS(1, 2), doubles, 2), swap)),
+      test_tensor(TFRT_COMPLEX128, DIMS(2, 1), conjugated_doubles, 2));
+}
+END_TEST
+
+START_TEST(a_bitcast_copies_what_is_not_aligned) {
+  tfrt_tensor *bytes = ZEROS(TFRT_UINT8, DIMS(401));
+  ((uint8_t *)bytes->data)[1] = 7;
+  tfrt_tensor *tail = RUN("Slice", INPUTS(bytes, I32(DIMS(1), 1), I32(DIMS(1), -1)));
+  tfrt_tensor *words = RUN("Bitcast", INPUTS(RUN("Reshape", INPUTS(tail, I32(DIMS(2), -1, 4)))),
+                           ATTRS(DTYPE_ATTR("type", TFRT_INT32)));
+  ck_assert_uint_eq((uintptr_t)words->data % sizeof(int32_t), 0);
+  ck_assert_int_eq(tfrt_tensor_int_at(words, 0), 7);
+}
+END_TEST
+
+START_TEST(a_constant_must_have_its_declared_dtype) {
+  tfrt_tensor *value = two_by_three();
+  const tfrt_named_attr held = {"value", {.kind = TFRT_ATTR_TENSOR, .tensor = {.value = value}}};
+  ck_assert_ptr_eq(RUN("Const", ATTRS(held, DTYPE_ATTR("dtype", TFRT_INT32))), value);
+  ASSERT_INVALID("the value is int32, but dtype is float32", "Const",
+                 ATTRS(held, DTYPE_ATTR("dtype", TFRT_FLOAT32)));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_test(tests, reports_shapes);
   tcase_add_test(tests, reshapes);
@@ -238,4 +276,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, passes_over_empty_tensors_however_vast);
   tcase_add_test(tests, names_what_does_not_fit);
   tcase_add_test(tests, shows_tensors_in_errors_and_in_the_log);
+  tcase_add_test(tests, reverses_conjugates_and_spreads_a_gradient);
+  tcase_add_test(tests, a_bitcast_copies_what_is_not_aligned);
+  tcase_add_test(tests, a_constant_must_have_its_declared_dtype);
 }

@@ -79,8 +79,26 @@ START_TEST(lrn_matches_plain_loops) {
 }
 END_TEST
 
+START_TEST(batch_norm_fuses_behind_a_convolution) {
+  tfrt_tensor *scale = F32(DIMS(2), 4, 3), *offset = F32(DIMS(2), 1, -1);
+  tfrt_tensor *mean = F32(DIMS(2), 2, 5), *variance = F32(DIMS(2), 3, 8);
+  tfrt_tensor *y = RUN(
+      "_FusedConv2D",
+      INPUTS(F32(DIMS(1, 1, 2, 1), 1, 4), F32(DIMS(1, 1, 1, 2), 1, 2), scale, offset, mean,
+             variance),
+      ATTRS(INTS_ATTR("strides", 1, 1, 1, 1), STRING_ATTR("padding", "VALID"),
+            FLOAT_ATTR("epsilon", 1), INT_ATTR("num_args", 4),
+            LIST_ATTR("TArgs", tfrt_dtype_attr(TFRT_FLOAT32), tfrt_dtype_attr(TFRT_FLOAT32),
+                      tfrt_dtype_attr(TFRT_FLOAT32), tfrt_dtype_attr(TFRT_FLOAT32)),
+            LIST_ATTR("fused_ops", tfrt_string_attr("FusedBatchNorm"), tfrt_string_attr("Relu"))),
+      OUTPUT_DTYPES(TFRT_FLOAT32));
+  ASSERT_NEAR(y, F32(DIMS(1, 1, 2, 2), 0, 0, 5, 2), 1e-6);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   ADD_ISA_TEST(tests, batch_norm_matches_plain_loops);
   tcase_add_test(tests, batch_norm_names_a_vector_of_the_wrong_size);
   ADD_ISA_TEST(tests, lrn_matches_plain_loops);
+  tcase_add_test(tests, batch_norm_fuses_behind_a_convolution);
 }
