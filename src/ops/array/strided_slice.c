@@ -115,7 +115,7 @@ static tfrt_status apply(const subscripts *list, const tfrt_tensor *whole, tfrt_
     }
     if (item->kind == RANGE) first += apply_range(item, &axes[axis]);
     int added = item->kind == ELLIPSIS ? whole->rank - list->axes : 1;
-    TFRT_REQUIRE(rank + added <= TFRT_MAX_RANK, "the slice has more than %d axes", TFRT_MAX_RANK);
+    if (rank + added > TFRT_MAX_RANK) return tfrt_rank_error(rank + added, TFRT_MAX_RANK);
     while (added--) slice->shape.dims[rank++] = item->kind == NEW_AXIS ? 1 : axes[axis++].count;
   }
   int64_t step = 1;

@@ -122,8 +122,7 @@ TFE_TensorHandle *tfrt_eager_constant(tfrt_eager *eager, tfrt_dtype dtype, int r
 static tfrt_status read_shape(const tfrt_tensorflow *tf, const TF_Tensor *theirs,
                               tfrt_shape *out_shape) {
   out_shape->rank = tf->TF_NumDims(theirs);
-  TFRT_REQUIRE(out_shape->rank <= TFRT_MAX_RANK, "an output has rank %d; the limit is %d",
-               out_shape->rank, TFRT_MAX_RANK);
+  if (out_shape->rank > TFRT_MAX_RANK) return tfrt_rank_error(out_shape->rank, TFRT_MAX_RANK);
   for (int i = 0; i < out_shape->rank; i++) out_shape->dims[i] = tf->TF_Dim(theirs, i);
   return NULL;
 }

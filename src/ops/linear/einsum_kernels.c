@@ -87,8 +87,7 @@ static tfrt_status bind_output(const tfrt_equation *equation, contraction *c,
   int spread = c->count - equation->label_count, rank = term->count + spread;
   TFRT_REQUIRE(!spread || term->ellipsis >= 0,
                "the inputs' \"...\" stands for %d dimensions, but the output has none", spread);
-  TFRT_REQUIRE(rank <= TFRT_MAX_RANK, "the output would have %d dimensions; the limit is %d", rank,
-               TFRT_MAX_RANK);
+  if (rank > TFRT_MAX_RANK) return tfrt_rank_error(rank, TFRT_MAX_RANK);
   out_shape->rank = rank;
   size_t stride = 1;
   for (int dim = rank; dim-- > 0;) {

@@ -11,8 +11,7 @@ tfrt_status tfrt_sparse_input(const tfrt_context *context, size_t first, size_t 
                "a sparse tensor's indices, values and shape must have shapes [n,r], [n] and [r], "
                "but have %s, %s and %s",
                TFRT_SHAPE_TEXT(indices), TFRT_SHAPE_TEXT(values), TFRT_SHAPE_TEXT(shape));
-  TFRT_REQUIRE(shape->count <= TFRT_MAX_RANK, "a sparse tensor may have at most %d axes",
-               TFRT_MAX_RANK);
+  if (shape->count > TFRT_MAX_RANK) return tfrt_rank_error(shape->count, TFRT_MAX_RANK);
   *out_sparse = (tfrt_sparse){indices, values, values->count, (int)shape->count, shape->data};
   for (int i = 0; i < out_sparse->rank; i++) {
     TFRT_REQUIRE(out_sparse->dims[i] >= 0, "the sparse tensor's shape, %s, has a negative size",
