@@ -283,6 +283,20 @@ START_TEST(a_composite_tensor_is_a_port_for_each_part) {
 }
 END_TEST
 
+START_TEST(a_custom_op_takes_its_definition_from_the_models_list) {
+  const char *folder = write_text_model(
+      "meta_info_def { stripped_op_list { op { name: 'Pair' output_arg { name: 'a' type: DT_BOOL } "
+      "output_arg { name: 'b' type_attr: 'T' } "
+      "attr { name: 'T' type: 'type' default_value { type: DT_INT64 } } } } } "
+      "graph_def {" NODE("p", "Pair", "", "") "}" SIGNATURE("second", "p:1")
+          SIGNATURE("third", "p:2"));
+  tfrt_model *model = load(folder, NULL);
+  ck_assert_int_eq(tfrt_signature_output(test_signature(model, "second"), 0)->dtype, TFRT_INT64);
+  ASSERT_FAILS(TRY_CALL(test_signature(model, "third")), TFRT_OUT_OF_RANGE,
+               "no output 2: it has 2");
+}
+END_TEST
+
 START_TEST(importing_fails_cleanly_wherever_memory_runs_out) {
   const char *paths[] = {TEST_DATA "/tf1", TEST_DATA "/keras_captured", TEST_DATA "/frames.pb"};
   for (size_t i = 0; i < TFRT_COUNT_OF(paths); i++) {
@@ -327,5 +341,6 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_loaded_model_outlasts_its_files, 0, 3);
   tcase_add_test(tests, a_signature_cannot_feed_one_tensor_twice);
   tcase_add_test(tests, a_composite_tensor_is_a_port_for_each_part);
+  tcase_add_test(tests, a_custom_op_takes_its_definition_from_the_models_list);
   tcase_add_test(tests, importing_fails_cleanly_wherever_memory_runs_out);
 }

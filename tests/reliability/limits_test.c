@@ -320,7 +320,19 @@ START_TEST(the_nesting_in_a_file) {
 }
 END_TEST
 
+START_TEST(a_tf1_loop_is_two_levels) {
+  tfrt_runtime *enough = runtime_with((tfrt_runtime_options){.max_nesting = 4});
+  const tfrt_signature *two_loops =
+      CUT(test_model(enough, "frames.pb", NULL), FEEDS("n"), FETCHES("triangle"));
+  ASSERT_TENSOR(CALL(two_loops, INPUTS(I32(SCALAR, 6)))[0], I32(SCALAR, 20));
+  tfrt_runtime *too_few = runtime_with((tfrt_runtime_options){.max_nesting = 3});
+  ASSERT_FAILS(TRY_CUT(test_model(too_few, "frames.pb", NULL), FEEDS("n"), FETCHES("triangle")),
+               TFRT_INVALID_ARGUMENT, "branches and loops are nested past the limit of 3");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+  tcase_add_test(tests, a_tf1_loop_is_two_levels);
   tcase_add_loop_test(tests, the_rank_of_a_tensor, 0, 2);
   tcase_add_test(tests, a_limit_cannot_be_raised_past_what_the_library_holds);
   tcase_add_loop_test(tests, the_nesting_in_a_file, 0, TFRT_COUNT_OF(nestings));
