@@ -149,8 +149,9 @@ static tfrt_status resample(tfrt_context *context, const int64_t *dims, const ma
   TFRT_TRY(make_spans(context, &maps[1], dims[2], &job.columns));
   job.line_room = TFRT_ROUND_UP((size_t)(job.input->dims[2] * dims[3]), TFRT_CACHE_LINE);
   TFRT_TRY(TFRT_SCRATCH(context, job.lines, tfrt_kernel_width(context) * job.line_room));
-  double row_ns = 0.2 * (double)job.rows[dims[1] / 2].count * (double)job.line_room +
-                  (double)job.columns[dims[2] / 2].count * (double)(dims[2] * dims[3]);
+  int64_t row_taps = job.rows[dims[1] / 2].count, column_taps = job.columns[dims[2] / 2].count;
+  double row_ns = 0.2 * (double)row_taps * (double)job.line_room +
+                  (double)column_taps * (double)(dims[2] * dims[3]);
   tfrt_kernel_parallel_for(context, (size_t)(dims[0] * dims[1]), row_ns, resample_rows, &job);
   return NULL;
 }
