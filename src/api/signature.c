@@ -98,6 +98,7 @@ static tfrt_status find_port(const tfrt_signature *signature, const tfrt_port *p
                                    names.size ? tfrt_text_string(&names)
                                    : count    ? "unnamed"
                                               : "none");
+  error = tfrt_status_first(tfrt_text_status(&names), error);
   tfrt_text_deinit(&names);
   return error;
 }
@@ -135,6 +136,7 @@ tfrt_status tfrt_model_find_signature(const tfrt_model *model, const char *name,
   for (size_t i = 0; i < all->count; i++) list_name(&names, all->items[i]->name);
   tfrt_status error = tfrt_invalid("the model has no signature '%s'; its signatures are: %s", name,
                                    names.size ? tfrt_text_string(&names) : "none");
+  error = tfrt_status_first(tfrt_text_status(&names), error);
   tfrt_text_deinit(&names);
   return error;
 }
