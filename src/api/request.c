@@ -5,6 +5,7 @@
 #include "api/signature.h"
 #include "executor/call.h"
 #include "executor/future.h"
+#include "tensor/release_each.h"
 #include "tfrt_fallback/batch.h"
 
 /* Inputs */
@@ -69,13 +70,6 @@ static tfrt_status copy_to_buffer(tfrt_pool *pool, const tfrt_tensor *result, vo
                             out_output);
 }
 
-static void release_all(tfrt_tensor **tensors, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    tfrt_tensor_release(tensors[i]);
-    tensors[i] = NULL;
-  }
-}
-
 /* Replaces `*output` with a copy, or with NULL. */
 static tfrt_status replace_output(tfrt_pool *pool, const tfrt_run_options *options, size_t index,
                                   tfrt_tensor **output) {
@@ -106,7 +100,7 @@ static tfrt_status hand_over(const tfrt_signature *signature, const tfrt_run_opt
       pool = pool ? pool : tfrt_memory_pool(signature->engine->memory);
       tfrt_status status = replace_output(pool, round ? options : &plain, i, &outputs[i]);
       if (!status) continue;
-      release_all(outputs, signature->output_count);
+      tfrt_tensor_release_each(outputs, signature->output_count);
       return tfrt_status_annotate(status, "the output %s", name_port(signature->outputs, i).text);
     }
   }
@@ -182,7 +176,7 @@ typedef struct {
 
 static void release_outputs(void *value) {
   output_list *outputs = value;
-  release_all(outputs->items, outputs->count);
+  tfrt_tensor_release_each(outputs->items, outputs->count);
 }
 
 static void free_request(tfrt_future *future) {
@@ -201,7 +195,7 @@ static void end_request(tfrt_request *request, tfrt_status error) {
   const tfrt_signature *signature = self->signature;
   if (error) release_outputs(&self->outputs);
   if (!error) error = hand_over(signature, &self->options, self->outputs.items);
-  release_all(self->tensors, signature->input_count);
+  tfrt_tensor_release_each(self->tensors, signature->input_count);
   count_request(signature, error);
   /* First, so that a host which has seen its requests end frees the model by releasing it. */
   if (signature->queue) {

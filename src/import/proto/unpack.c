@@ -74,16 +74,3 @@ tfrt_status tfrt_proto_unpack(tfrt_arena *arena, const ProtobufCMessageDescripto
   if (message) return NULL;
   return tfrt_damaged("not a valid %s: it is damaged or cut off", type->short_name);
 }
-
-bool tfrt_take_varint(tfrt_bytes *bytes, uint64_t *out_value) {
-  *out_value = 0;
-  for (size_t i = 0; i < bytes->size && i < 10; i++) {
-    uint8_t byte = (uint8_t)bytes->data[i];
-    *out_value |= (uint64_t)(byte & 0x7F) << 7 * i;
-    if (byte < 0x80) {
-      *bytes = (tfrt_bytes){bytes->data + i + 1, bytes->size - i - 1};
-      return true;
-    }
-  }
-  return false;
-}

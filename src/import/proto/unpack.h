@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/varint.h"
 #include "saved_model.pb-c.h"
 
 #define tfrt_damaged(...) tfrt_status_create(TFRT_DATA_LOSS, __VA_ARGS__)
@@ -24,9 +25,6 @@ tfrt_status tfrt_proto_unpack_text(tfrt_arena *arena, const ProtobufCMessageDesc
 
 /* Empties a field of an unpacked message and, if it was large, frees it ahead of its arena. */
 void tfrt_proto_discard(ProtobufCBinaryData *field);
-
-/* Takes a varint off the front of `bytes`. False if there is no whole one. */
-bool tfrt_take_varint(tfrt_bytes *bytes, uint64_t *out_value);
 
 /* Takes `size` bytes off the front of `bytes`. False if they are too few. */
 static inline bool tfrt_take_bytes(tfrt_bytes *bytes, uint64_t size, tfrt_bytes *out_taken) {

@@ -8,6 +8,7 @@
 
 #include "executor/channel.h"
 #include "ops/kernel_def.h"
+#include "tensor/release_each.h"
 
 enum { LANES_PER_THREAD = 4 }; /* More than one, since an iteration may wait for its list. */
 
@@ -48,13 +49,6 @@ static tfrt_status map_fn_prepare(tfrt_node *node, void *state) {
   return NULL;
 }
 
-static void release_all(tfrt_tensor **tensors, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    tfrt_tensor_release(tensors[i]);
-    tensors[i] = NULL;
-  }
-}
-
 /* Runs when all lanes have closed, and again for each list that a stream of the body sets later. */
 static void finish(tfrt_waiter *waiter) {
   mapping *self = TFRT_CONTAINER_OF(waiter, mapping, waiter);
@@ -72,7 +66,7 @@ static void finish(tfrt_waiter *waiter) {
                              : tfrt_status_create(TFRT_INTERNAL, "the body promised no list");
     }
   }
-  release_all(self->futures, count);
+  tfrt_tensor_release_each(self->futures, count);
   tfrt_kernel_finish(self->context, status);
 }
 
@@ -115,7 +109,7 @@ static void start_iteration(tfrt_call *call, bool may_go_on) {
       return;
     }
     tfrt_request_stop(call->request, status);
-    release_all(call->arguments, tfrt_callable_argument_count(call->callable));
+    tfrt_tensor_release_each(call->arguments, tfrt_callable_argument_count(call->callable));
   }
   close_lane(self);
 }
@@ -158,7 +152,7 @@ static tfrt_status open_lanes(const map_fn *op, tfrt_context *context) {
                 0,  tensors};
   tfrt_status status = promise_lists(self);
   if (status) {
-    release_all(self->futures, op->list_count);
+    tfrt_tensor_release_each(self->futures, op->list_count);
     return status;
   }
   for (size_t i = 0; i < lane_count; i++) {

@@ -5,6 +5,7 @@
 
 #include "executor/future.h"
 #include "ops/kernel_def.h"
+#include "tensor/release_each.h"
 
 /* What all the ops that name one function share. */
 typedef struct {
@@ -23,17 +24,10 @@ typedef struct {
   outcome *shared;
 } once;
 
-static void release_all(tfrt_tensor **tensors, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    tfrt_tensor_release(tensors[i]);
-    tensors[i] = NULL;
-  }
-}
-
 static void release_outcome(void *object) {
   outcome *self = object;
   tfrt_status_release(self->error);
-  release_all(self->results, self->result_count);
+  tfrt_tensor_release_each(self->results, self->result_count);
   pthread_mutex_destroy(&self->lock);
 }
 
@@ -91,7 +85,7 @@ static void wake_caller(tfrt_waiter *waiter) {
 static void publish(tfrt_request *request, tfrt_status error) {
   outcome *self = TFRT_CONTAINER_OF(request, outcome, request);
   tfrt_status shortage = tfrt_status_code(error) == TFRT_RESOURCE_EXHAUSTED ? error : NULL;
-  if (error) release_all(self->results, self->result_count);
+  if (error) tfrt_tensor_release_each(self->results, self->result_count);
   if (!shortage) self->error = error;
   pthread_mutex_lock(&self->lock);
   /* Release, with the first load in once_start: the results are whole. */
@@ -117,7 +111,7 @@ static void start_function(const once *op, tfrt_context *context) {
         tfrt_tensor_keep(context->pool, (tfrt_tensor *)tfrt_input(context, i), &self->arguments[i]);
   }
   if (status) {
-    release_all(self->arguments, tfrt_input_count(context));
+    tfrt_tensor_release_each(self->arguments, tfrt_input_count(context));
     tfrt_request_stop(&self->request, status);
   } else {
     self->call = (tfrt_call){.callable = op->callee,

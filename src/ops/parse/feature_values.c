@@ -11,7 +11,7 @@ static int64_t add_floats(tfrt_bytes field, float *values, int64_t count, int64_
 
 static int64_t add_integers(tfrt_bytes field, uint64_t *values, int64_t count, int64_t room) {
   for (uint64_t value; field.size; count++) {
-    if (!tfrt_wire_varint(&field, &value)) return TFRT_FEATURE_DAMAGED;
+    if (!tfrt_take_varint(&field, &value)) return TFRT_FEATURE_DAMAGED;
     if (count < room) values[count] = value;
   }
   return count;

@@ -26,7 +26,7 @@ static TFRT_ALWAYS_INLINE bool tfrt_feature_single_value(tfrt_bytes feature, tfr
                       TFRT_WIRE_TAG(1, TFRT_WIRE_BYTES) << 16 | (size - 4) << 24;
   if (header != expected) return false;
   tfrt_bytes payload = {feature.data + 4, size - 4};
-  if (dtype == TFRT_INT64) return tfrt_wire_varint(&payload, value) && !payload.size;
+  if (dtype == TFRT_INT64) return tfrt_take_varint(&payload, value) && !payload.size;
   if (dtype == TFRT_STRING) {
     *(tfrt_bytes *)value = payload;
     return true;
