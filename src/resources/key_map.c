@@ -91,6 +91,11 @@ const void *tfrt_key_map_get(const tfrt_key_map *map, tfrt_keys keys, size_t ind
   return is_used(map, position) ? row_at(map, position) : NULL;
 }
 
+void tfrt_key_map_prefetch(const tfrt_key_map *map, tfrt_keys keys, size_t index) {
+  if (map->capacity)
+    __builtin_prefetch(&map->buckets[home_of(word_of(keys, index), map->capacity)]);
+}
+
 /* Each pass over a batch asks for the cache lines that the next will read. */
 static TFRT_ALWAYS_INLINE void find_batches(const tfrt_key_search *search, size_t begin, size_t end,
                                             tfrt_dtype key_dtype, size_t value_size) {

@@ -42,6 +42,9 @@ tfrt_status tfrt_key_map_reserve(tfrt_key_map *map, size_t count);
 /* The row of key `index`, borrowed until the next write. NULL if it is absent. */
 const void *tfrt_key_map_get(const tfrt_key_map *map, tfrt_keys keys, size_t index);
 
+/* Asks for the cache line that a later get or put of that key will read first. */
+void tfrt_key_map_prefetch(const tfrt_key_map *map, tfrt_keys keys, size_t index);
+
 /* Adds or replaces, with copies of the key and the row. Room must have been reserved. */
 tfrt_status tfrt_key_map_put(tfrt_key_map *map, tfrt_keys keys, size_t index, const void *row);
 void tfrt_key_map_remove(tfrt_key_map *map, tfrt_keys keys, size_t index);

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "ops/string/strings.h"
 
+enum { LINES_AHEAD = 32 };
+
 typedef union {
   int32_t int32;
   int64_t int64;
@@ -109,10 +111,24 @@ static tfrt_status add_line(const tfrt_vocabulary_format *format, tfrt_bytes lin
   return tfrt_contents_add_once(contents, (tfrt_keys){layout->key.dtype, &key, 1}, 0, &value);
 }
 
+/* In a large table each key misses the cache. Asked for together, the misses overlap. */
+static void prefetch_lines(const tfrt_vocabulary_format *format, tfrt_bytes text, int64_t number,
+                           const tfrt_table_contents *contents) {
+  tfrt_dtype dtype = contents->layout.key.dtype;
+  tfrt_bytes line;
+  for (int i = 0; i < LINES_AHEAD && take_line(&text, &line); i++) {
+    element key;
+    tfrt_status fault = read_column(format, line, number + i, format->key_index, dtype, &key);
+    if (!fault) tfrt_key_map_prefetch(&contents->map, (tfrt_keys){dtype, &key, 1}, 0);
+    tfrt_status_release(fault);
+  }
+}
+
 tfrt_status tfrt_vocabulary_read(const tfrt_vocabulary_format *format, const char *path,
                                  tfrt_bytes text, tfrt_table_contents *contents) {
   int64_t count = 0;
   for (tfrt_bytes line; count != format->line_count && take_line(&text, &line); count++) {
+    if (count % LINES_AHEAD == 0) prefetch_lines(format, text, count + 1, contents);
     tfrt_status status = add_line(format, line, count, contents);
     if (status) return tfrt_status_annotate(status, "'%s', line %lld", path, (long long)count + 1);
   }
