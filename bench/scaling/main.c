@@ -1,19 +1,24 @@
-/* Does ten times the work take ten times the time and memory? Each case runs at a size and at ten
- * times that, on a thread with a small stack.
+/* Does ten times the work take ten times the time and memory? Each case runs at a size and at a
+ * tenth of it, on a thread with a small stack. Every trial has a new process, so that neither size
+ * finds its pages or its caches warm, and the quickest of its rounds counts.
  *
- *   scaling_bench [CASE [SIZE]]     SIZE is the larger of the two. */
+ *   scaling_bench [CASE [SIZE [ROUNDS]]]     SIZE is the larger of the two. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "programs.h"
 #include "tfrt_fallback/tfrt_fallback.h"
 
-enum { STACK_SIZE = 256 * 1024, REQUESTS_PER_CLIENT = 2000 };
+#define PROGRAM_FILE "program"
+
+enum { STACK_SIZE = 256 * 1024, REQUESTS_PER_CLIENT = 2000, USUAL_ROUNDS = 3 };
 
 typedef struct {
   const char *name;
@@ -23,20 +28,19 @@ typedef struct {
 } scaling_case;
 
 static const scaling_case cases[] = {
-    {"nodes", 200000, write_chain},
-    {"graph_nodes", 200000, write_graph_chain},
-    {"branches", 20000, write_branches},
-    {"functions", 50000, write_functions},
-    {"vocabulary", 1000000, write_vocabulary},
-    {"turns", 10000000, write_loop},
-    {"requests", 2000000, write_echo, REQUESTS},
+    {"nodes", 1000000, write_chain},         {"graph_nodes", 200000, write_graph_chain},
+    {"constants", 100000, write_constants},  {"fan", 100000, write_fan},
+    {"streams", 50000, write_streams},       {"variables", 50000, write_variables},
+    {"signatures", 20000, write_signatures}, {"branches", 20000, write_branches},
+    {"nesting", 20000, write_nesting},       {"loops", 10000, write_loops},
+    {"functions", 50000, write_functions},   {"vocabulary", 1000000, write_vocabulary},
+    {"turns", 10000000, write_loop},         {"requests", 2000000, write_echo, REQUESTS},
     {"clients", 200, write_echo, CLIENTS},
 };
 
 typedef struct {
   const scaling_case *of;
   size_t size;
-  const char *path;
   const tfrt_signature *signature;
   tfrt_runtime *runtime;
   atomic_size_t held, peak;
@@ -116,7 +120,7 @@ static void *load_and_run(void *argument) {
   must(tfrt_runtime_create(&options, &self->runtime));
   double start = cpu_seconds();
   tfrt_model *model;
-  must(tfrt_model_load(self->runtime, self->path, NULL, &model));
+  must(tfrt_model_load(self->runtime, PROGRAM_FILE, NULL, &model));
   const char *feed = tfrt_model_placeholder(model, 0), *fetch = tfrt_model_last_node(model, 0);
   tfrt_subgraph whole = {sizeof whole, &feed, 1, &fetch, 1};
   must(feed ? tfrt_model_compile(model, &whole, &self->signature)
@@ -134,15 +138,52 @@ static void *load_and_run(void *argument) {
   return NULL;
 }
 
-static void measure(trial *self) {
-  self->path = "program";
-  FILE *file = fopen(self->path, "w");
+static double seconds_of(const trial *self) { return self->load_seconds + self->run_seconds; }
+
+static void write_program(const scaling_case *of, size_t size) {
+  FILE *file = fopen(PROGRAM_FILE, "w");
   insist(file, "cannot write the program");
-  self->of->write(file, self->size);
+  of->write(file, size);
   insist(fclose(file) == 0, "cannot write the program");
-  pthread_join(start_thread(load_and_run, self), NULL);
-  unlink(self->path);
+}
+
+/* `shared` is memory that the parent sees. */
+static void run_in_child(trial *shared) {
+  (void)fflush(stdout);
+  pid_t child = fork();
+  if (child == 0) {
+    pthread_join(start_thread(load_and_run, shared), NULL);
+    exit(EXIT_SUCCESS);
+  }
+  int outcome = 0;
+  insist(child > 0 && waitpid(child, &outcome, 0) == child && outcome == 0, "a trial failed");
+}
+
+/* Keeps the quicker of a new trial and `best`. */
+static void measure(trial *best) {
+  trial *shared =
+      mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  insist(shared != MAP_FAILED, "out of memory");
+  *shared = (trial){best->of, best->size};
+  write_program(best->of, best->size);
+  run_in_child(shared);
+  if (!best->peak || seconds_of(shared) < seconds_of(best)) *best = *shared;
+  munmap(shared, sizeof *shared);
+  unlink(PROGRAM_FILE);
   unlink(VOCABULARY_FILE);
+}
+
+static void compare_sizes(const scaling_case *of, size_t size, size_t rounds) {
+  trial small = {of, size / 10}, large = {of, size};
+  insist(small.size > 0 && size <= INT32_MAX && rounds > 0,
+         "the size must be an int32 of at least 10, and the rounds at least 1");
+  for (size_t round = 0; round < rounds; round++) {
+    measure(&small);
+    measure(&large);
+  }
+  printf("%-12s %9zu %8.3f %8.3f %8.1f %11.1f %13.1f\n", of->name, size, large.load_seconds,
+         large.run_seconds, (double)large.peak / 1e6, seconds_of(&large) / seconds_of(&small),
+         (double)large.peak / (double)small.peak);
 }
 
 int main(int argc, char **argv) {
@@ -153,15 +194,8 @@ int main(int argc, char **argv) {
   bool has_run = false;
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
     if (argc > 1 && strcmp(argv[1], cases[i].name) != 0) continue;
-    size_t size = argc > 2 ? strtoul(argv[2], NULL, 10) : cases[i].size;
-    trial small = {&cases[i], size / 10}, large = {&cases[i], size};
-    insist(small.size > 0 && size <= INT32_MAX, "the size must be an int32 of at least 10");
-    measure(&small);
-    measure(&large);
-    printf("%-12s %9zu %8.3f %8.3f %8.1f %11.1f %13.1f\n", cases[i].name, size, large.load_seconds,
-           large.run_seconds, (double)large.peak / 1e6,
-           (large.load_seconds + large.run_seconds) / (small.load_seconds + small.run_seconds),
-           (double)large.peak / (double)small.peak);
+    compare_sizes(&cases[i], argc > 2 ? strtoul(argv[2], NULL, 10) : cases[i].size,
+                  argc > 3 ? strtoul(argv[3], NULL, 10) : USUAL_ROUNDS);
     has_run = true;
   }
   rmdir(folder);

@@ -10,6 +10,9 @@ add_executable(scaling_bench ${PROJECT_SOURCE_DIR}/bench/scaling/main.c
                              ${PROJECT_SOURCE_DIR}/bench/scaling/programs.c)
 target_link_libraries(scaling_bench PRIVATE
   tfrt_fallback::static tfrt_fallback::jemalloc Threads::Threads)
-foreach(case nodes graph_nodes branches functions)
-  add_test(NAME reliability_small_stack_${case} COMMAND scaling_bench ${case} 5000)
+foreach(case nodes graph_nodes branches nesting functions)
+  add_test(NAME reliability_small_stack_${case} COMMAND scaling_bench ${case} 5000 1)
+endforeach()
+foreach(case constants fan streams variables signatures loops)
+  add_test(NAME reliability_scaling_${case} COMMAND scaling_bench ${case} 200 1)
 endforeach()
