@@ -9,7 +9,7 @@ enum { WIDTH = TEST_PROGRAM_WIDTH, MAX_VALUES = 512, MAX_LIST = 8, MAX_DEPTH = 3
 enum { PASSED_BOUND = 4 }; /* Of floats that pass between functions, or are kept in variables. */
 
 /* Among the first four, broadcasting is the union of the bits. An INDEX is from 0 to 3. */
-typedef enum { NUMBER, VECTOR, COLUMN, MATRIX, WEIGHTS, INDEX, AXES, TRUTH, HANDLE } kind;
+typedef enum { NUMBER, VECTOR, COLUMN, MATRIX, WEIGHTS, INDEX, AXES, TRUTH, HANDLE, ITEMS } kind;
 
 typedef struct {
   int id;
@@ -45,7 +45,12 @@ typedef struct {
 static int below(int bound) { return (int)test_random_between(0, bound - 1); }
 
 static const char *type_of(kind of) {
-  return of <= WEIGHTS ? "!F" : of == TRUTH ? "!B" : of == HANDLE ? "!R" : "!I";
+  static const char *const others[] = {[INDEX] = "!I",
+                                       [AXES] = "!I",
+                                       [TRUTH] = "!B",
+                                       [HANDLE] = "!R",
+                                       [ITEMS] = "tensor<!tf_type.variant>"};
+  return of <= WEIGHTS ? "!F" : others[of];
 }
 
 static void write_list(tfrt_text *text, const list *values, bool names, bool types) {
@@ -85,6 +90,11 @@ static value integer(function *f, kind of, int number) {
   (void)snprintf(attrs.text, sizeof attrs.text, "value = dense<%d> : tensor<i32>", number);
   return op(f, "Const", (list){0}, attrs.text, of, 0);
 }
+
+static value scalar(function *f, const char *attrs) {
+  return op(f, "Const", (list){0}, attrs, NUMBER, 1);
+}
+#define SCALAR_OF(f, number) scalar(f, "value = dense<" #number "> : tensor<f32>")
 
 static value constant(function *f, kind of) {
   int rank = of == WEIGHTS ? 2 : of == VECTOR, count = rank == 2 ? WIDTH * WIDTH : rank ? WIDTH : 1;
@@ -185,7 +195,34 @@ static void add_product(function *f) {
   value y = op(f, "MatMul", LIST(x, pick(f, WEIGHTS)), below(3) ? "" : "transpose_b = true", MATRIX,
                2 * x.bound);
   if (below(2)) y = op(f, "BiasAdd", LIST(y, small(f, VECTOR)), "", MATRIX, y.bound + PASSED_BOUND);
+  static const char *const tails[] = {"Mul", "AddV2", "Sub", "Maximum", "Minimum"};
+  for (int i = below(3); i > 0; i--) {
+    value other = below(3) ? constant(f, (kind)below(2)) : small(f, MATRIX);
+    y = op(f, tails[below(TFRT_COUNT_OF(tails))], below(2) ? LIST(y, other) : LIST(other, y), "",
+           MATRIX, (y.bound + 1) * PASSED_BOUND);
+  }
   if (below(2)) op(f, below(4) ? "Relu" : "Softmax", LIST(y), "", MATRIX, fmax(y.bound, 1));
+}
+
+/* Other ops may use the parts of a formula, which a pass must then keep. */
+static void add_layer_norm(function *f) {
+  value x = small(f, MATRIX), mean = reduce(f, "Mean", x, 1);
+  value variance =
+      reduce(f, "Mean", op(f, "SquaredDifference", LIST(x, mean), "", MATRIX, INFINITY), 1);
+  variance = op(f, "AddV2", LIST(variance, SCALAR_OF(f, 0.5)), "", COLUMN, INFINITY);
+  value scale = op(f, "Rsqrt", LIST(variance), "", COLUMN, 2);
+  value y = op(f, "Mul", LIST(op(f, "Sub", LIST(x, mean), "", MATRIX, INFINITY), scale), "", MATRIX,
+               INFINITY);
+  if (below(2)) y = op(f, "Mul", LIST(y, small(f, VECTOR)), "", MATRIX, INFINITY);
+  if (below(2)) op(f, "AddV2", LIST(y, small(f, VECTOR)), "", MATRIX, INFINITY);
+}
+
+static void add_gelu(function *f) {
+  value x = any_float(f), y = op(f, "Mul", LIST(x, SCALAR_OF(f, 0.70710678)), "", x.kind, x.bound);
+  y = op(f, "Erf", LIST(y), "", x.kind, 1);
+  y = op(f, "AddV2", LIST(y, SCALAR_OF(f, 1.0)), "", x.kind, 2);
+  y = op(f, "Mul", LIST(y, x), "", x.kind, 2 * x.bound);
+  op(f, "Mul", LIST(y, SCALAR_OF(f, 0.5)), "", x.kind, x.bound);
 }
 
 /* Views share memory, which no op may then overwrite. */
@@ -204,14 +241,22 @@ static void add_index(function *f) {
   value a = pick(f, INDEX), sum = op(f, "AddV2", LIST(a, pick(f, INDEX)), "", AXES, 0);
   value index = op(f, "FloorMod", LIST(sum, integer(f, AXES, 4)), "", INDEX, 0);
   if (below(2)) op(f, "Cast", LIST(index), "", NUMBER, 3);
-  if (below(2)) {
-    value rows = pick(f, WEIGHTS);
-    op(f, "GatherV2", LIST(rows, index, integer(f, AXES, 0)), "", VECTOR, 1);
+  list rows = {.count = below(3)};
+  for (int i = 0; i < rows.count; i++) {
+    value table = pick(f, WEIGHTS);
+    rows.items[i] =
+        op(f, "GatherV2", LIST(table, i ? a : index, integer(f, AXES, 0)), "", VECTOR, 1);
   }
+  if (rows.count > 1) op(f, "AddN", rows, "", VECTOR, 2);
 }
 
 static void add_read(function *f) {
-  op(f, "ReadVariableOp", LIST(pick(f, HANDLE)), "", VECTOR, PASSED_BOUND);
+  value variable = pick(f, HANDLE);
+  if (below(4)) {
+    op(f, "ReadVariableOp", LIST(variable), "", VECTOR, PASSED_BOUND);
+  } else {
+    op(f, "ResourceGather", LIST(variable, pick(f, INDEX)), "", NUMBER, PASSED_BOUND);
+  }
 }
 
 static void add_write(function *f) {
@@ -283,18 +328,24 @@ static int add_callee(const function *caller, list arguments, list results) {
   return end(f, NULL, pick_all(f, results));
 }
 
+/* Sometimes two ops share the functions. */
+static void add_users(function *f, const char *name, list first, list arguments, const char *attrs,
+                      list results) {
+  for (int users = 1 + !below(3); users > 0; users--)
+    add_op(f, name, joined(first, pick_all(f, arguments)), attrs, results);
+}
+
 static void add_call(function *f) {
   list arguments = random_kinds(), results = random_kinds();
   attributes attrs;
   (void)snprintf(attrs.text, sizeof attrs.text, "f = @f%d", add_callee(f, arguments, results));
-  for (int calls = 1 + below(2); calls > 0; calls--) {
-    add_op(f, "StatefulPartitionedCall", pick_all(f, arguments), attrs.text, results);
-  }
+  add_users(f, "StatefulPartitionedCall", (list){0}, arguments, attrs.text, results);
 }
 
 static void add_branch(function *f) {
   list arguments = random_kinds(), results = random_kinds();
-  int first = add_callee(f, arguments, results), second = add_callee(f, arguments, results);
+  int first = add_callee(f, arguments, results),
+      second = below(8) ? add_callee(f, arguments, results) : first;
   bool is_case = below(2);
   attributes attrs;
   (void)snprintf(attrs.text, sizeof attrs.text,
@@ -302,8 +353,19 @@ static void add_branch(function *f) {
                  first, second);
   value choice = pick(f, INDEX);
   if (!is_case) choice = op(f, "Less", LIST(choice, pick(f, INDEX)), "", TRUTH, 0);
-  add_op(f, is_case ? "Case" : "If", joined(LIST(choice), pick_all(f, arguments)), attrs.text,
-         results);
+  add_users(f, is_case ? "Case" : "If", LIST(choice), arguments, attrs.text, results);
+}
+
+/* Ends a loop's functions. Its first value counts up to its second. */
+static attributes end_loop(function *test, function *body, list next) {
+  value goes_on =
+      op(test, "Less", LIST(test->arguments.items[0], test->arguments.items[1]), "", TRUTH, 0);
+  next.items[0] = op(body, "AddV2", LIST(next.items[0], integer(body, AXES, 1)), "", AXES, 0);
+  int test_id = end(test, NULL, LIST(goes_on));
+  attributes attrs;
+  (void)snprintf(attrs.text, sizeof attrs.text, "cond = @f%d, body = @f%d", test_id,
+                 end(body, NULL, next));
+  return attrs;
 }
 
 /* It counts from 0 to an INDEX. Each other value stays, or is replaced by any of its kind. */
@@ -311,21 +373,43 @@ static void add_loop(function *f) {
   list carried = random_kinds(), all = joined(LIST({0, INDEX}, {0, INDEX}), carried);
   function *test = begin(f->program, f, all), *body = begin(f->program, f, all);
   if (!below(4)) add_ops(test, 2);
-  value goes_on =
-      op(test, "Less", LIST(test->arguments.items[0], test->arguments.items[1]), "", TRUTH, 0);
   add_ops(body, below(7));
   list next = body->arguments;
   for (int i = 2; i < next.count; i++) {
     if (below(3)) next.items[i] = small(body, next.items[i].kind);
   }
-  next.items[0] = op(body, "AddV2", LIST(next.items[0], integer(body, AXES, 1)), "", INDEX, 0);
-  int test_id = end(test, NULL, LIST(goes_on));
-  attributes attrs;
-  (void)snprintf(attrs.text, sizeof attrs.text, "cond = @f%d, body = @f%d", test_id,
-                 end(body, NULL, next));
+  attributes attrs = end_loop(test, body, next);
   value turns = pick(f, INDEX);
-  list start = LIST(integer(f, INDEX, 0), turns);
-  add_op(f, "While", joined(start, pick_all(f, carried)), attrs.text, all);
+  add_users(f, "While", LIST(integer(f, INDEX, 0), turns), carried, attrs.text, all);
+}
+
+/* Takes the rows of a matrix one by one, as tf.map_fn does; or, if its body writes, in order. */
+static void add_row_loop(function *f) {
+  list others = LIST({0, VECTOR, PASSED_BOUND}, {0, WEIGHTS, 1}, {0, HANDLE});
+  list all = joined(LIST({0, AXES}, {0, AXES}, {0, ITEMS}, {0, ITEMS}), others);
+  function *test = begin(f->program, f, all), *body = begin(f->program, f, all);
+  body->depth = MAX_DEPTH;
+  list next = body->arguments;
+  op(body, "TensorListGetItem", LIST(next.items[2], next.items[0], integer(body, AXES, -1)), "",
+     MATRIX, PASSED_BOUND);
+  add_product(body);
+  add_ops(body, below(5));
+  next.items[3] = op(body, "TensorListSetItem",
+                     LIST(next.items[3], next.items[0], small(body, MATRIX)), "", ITEMS, 0);
+  attributes attrs = end_loop(test, body, next);
+
+  value matrix = small(f, MATRIX), any_shape = integer(f, AXES, -1), zero = integer(f, AXES, 0);
+  value shape = op(f, "Shape", LIST(matrix), "", AXES, 0);
+  value count = op(f, "GatherV2", LIST(shape, zero, zero), "", AXES, 0);
+  value rows = op(f, "ExpandDims", LIST(matrix, integer(f, AXES, 1)), "", WEIGHTS, 0);
+  f->count--;
+  value from = op(f, "TensorListFromTensor", LIST(rows, any_shape), "", ITEMS, 0);
+  value to = op(f, "TensorListReserve", LIST(any_shape, count), "element_dtype = f32", ITEMS, 0);
+  to = add_op(f, "While", joined(LIST(zero, count, from, to), pick_all(f, others)), attrs.text, all)
+           .items[3];
+  rows = op(f, "TensorListStack", LIST(to, any_shape), "", WEIGHTS, 0);
+  f->count--;
+  op(f, "Reshape", LIST(rows, shape), "", MATRIX, PASSED_BOUND);
 }
 
 /* A batch has the captures of one of its callers, so this captures only a constant. */
@@ -350,9 +434,10 @@ static void add_batch(function *f) {
 static void add_ops(function *f, int count) {
   enum { CONTROL_KINDS = 4 };
   static void (*const adders[])(function *) = {
-      add_unary,  add_unary, add_unary,   add_binary,  add_binary,  add_binary, add_binary,
-      add_select, add_sum,   add_product, add_product, add_product, add_view,   add_index,
-      add_read,   add_read,  add_write,   add_call,    add_branch,  add_loop,   add_batch};
+      add_unary,  add_unary,  add_unary,      add_binary,  add_binary,  add_binary,
+      add_binary, add_select, add_sum,        add_product, add_product, add_product,
+      add_view,   add_index,  add_layer_norm, add_gelu,    add_read,    add_read,
+      add_write,  add_call,   add_branch,     add_loop,    add_batch};
   int choices = (int)TFRT_COUNT_OF(adders) - (f->depth < MAX_DEPTH ? 0 : CONTROL_KINDS);
   for (int i = 0; i < count; i++) adders[below(choices)](f);
 }
@@ -369,7 +454,9 @@ void test_write_random_program(tfrt_text *text) {
   end(f, "init", (list){0});
 
   f = begin(&owner, NULL, LIST({0, INDEX}, {0, MATRIX, 1}, {0, VECTOR, 1}));
-  add_ops(f, 4 + below(24));
+  add_ops(f, 4 + below(12));
+  if (!below(3)) add_row_loop(f);
+  add_ops(f, below(12));
   /* Half of the values count, and the rest are left for passes to fuse or remove. */
   list results = pick_all(f, LIST({0, MATRIX}, {0, MATRIX}, {0, VECTOR}, {0, INDEX}));
   value total = results.items[0];
