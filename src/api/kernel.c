@@ -3,7 +3,7 @@
 
 #include "api/options.h"
 #include "api/runtime.h"
-#include "compiler/control_flow.h"
+#include "compiler/traits.h"
 #include "ops/registry.h"
 #include "resources/resource.h"
 
@@ -82,7 +82,7 @@ static tfrt_status check_kernel(const tfrt_kernel *kernel) {
   TFRT_REQUIRE(!kernel->dtype || tfrt_dtype_in(kernel->dtype, TFRT_ALL_TYPES),
                "the kernel for %s has the unknown dtype %d", kernel->op, (int)kernel->dtype);
   bool is_structure = strcmp(kernel->op, "Const") == 0 || strcmp(kernel->op, "func.return") == 0 ||
-                      tfrt_op_control(&(tfrt_op){.name = kernel->op}).kind;
+                      tfrt_traits_of(kernel->op) & TFRT_TRAIT_CONTROL;
   TFRT_REQUIRE(!is_structure, "%s is part of a program's structure, and cannot be replaced",
                kernel->op);
   return NULL;

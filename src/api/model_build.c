@@ -160,13 +160,8 @@ tfrt_status tfrt_model_build(tfrt_model *model, tfrt_module *module,
     qsort(signatures->items, signatures->count, sizeof(void *), compare_signatures);
   tfrt_compilation compilation = tfrt_model_compilation(model, module);
   TFRT_TRY(tfrt_run_stage(&compilation, TFRT_OPTIMIZE));
-  /* A model has one array of hoisted values, which is for its own signatures. */
-  if (module == model->imported.module) {
-    TFRT_TRY(tfrt_run_stage(&compilation, TFRT_HOIST));
-    TFRT_TRY(run_initializers(&compilation));
-    TFRT_TRY(retire_initializers(module));
-    TFRT_TRY(tfrt_run_stage(&compilation, TFRT_BIND));
-  }
+  /* A subgraph opens its resources in each request, since another may destroy them. */
+  if (module == model->imported.module) TFRT_TRY(tfrt_run_stage(&compilation, TFRT_BIND));
   if (!model->options.disable_fusion) TFRT_TRY(tfrt_run_stage(&compilation, TFRT_FUSE));
   TFRT_TRY(tfrt_run_stage(&compilation, TFRT_LOWER));
   tfrt_status status = lower_signatures(&compilation, signatures);

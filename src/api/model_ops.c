@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "api/model.h"
-#include "compiler/control_flow.h"
+#include "compiler/traits.h"
 #include "import/dataflow/dataflow.h"
 #include "ir/op_def.h"
 #include "ops/fallback/fallback.h"
@@ -25,7 +25,7 @@ static tfrt_status count_op(tfrt_model *model, tfrt_arena *scratch, tfrt_map *pl
 
 /* What import, lowering or the executor deals with itself. */
 static bool needs_no_kernel(const char *name) {
-  tfrt_control_kind control = tfrt_op_control(&(tfrt_op){.name = name}).kind;
+  tfrt_control_kind control = tfrt_traits_of(name) & TFRT_TRAIT_CONTROL;
   return (control && control != TFRT_CONTROL_BATCH) || tfrt_is_dataflow_op(name);
 }
 
@@ -35,7 +35,7 @@ static tfrt_status count_all(tfrt_model *model, tfrt_arena *scratch) {
   bool is_graph = model->imported.format == TFRT_FORMAT_GRAPH_DEF;
   for (size_t i = 0; is_graph && i < tfrt_graph_node_count(model->imported.graph); i++) {
     const char *name = tfrt_graph_node_at(model->imported.graph, i).op;
-    bool runs = needs_no_kernel(name) || tfrt_registry_has(registry, name);
+    bool runs = tfrt_registry_has(registry, name) || needs_no_kernel(name);
     bool is_hosts = tfrt_registry_find_registered(registry, &(tfrt_op){.name = name});
     TFRT_TRY(count_op(model, scratch, &places, name,
                       is_hosts ? "host"
@@ -46,7 +46,7 @@ static tfrt_status count_all(tfrt_model *model, tfrt_arena *scratch) {
     const tfrt_block *body = tfrt_function_body(function);
     for (const tfrt_op *op = body->first; op != body->last; op = op->next) {
       const char *name = tfrt_op_plain_name(op);
-      bool runs = needs_no_kernel(name) || tfrt_registry_find(registry, op);
+      bool runs = tfrt_registry_find(registry, op) || needs_no_kernel(name);
       TFRT_TRY(tfrt_op_is_hosts(op)
                    ? count_op(model, scratch, &places, name + strlen(TFRT_HOST_DIALECT), "host")
                    : count_op(model, scratch, &places, name, runs ? "native" : "missing"));

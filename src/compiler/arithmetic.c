@@ -8,6 +8,10 @@ static bool is_spelling_of(const tfrt_op *op, const char *name) {
          (tfrt_op_is(op, "tf.Div") && strcmp(name, "tf.RealDiv") == 0);
 }
 
+tfrt_op *tfrt_made_by(const tfrt_value *value, const char *name, size_t operand_count) {
+  return value && tfrt_op_has_form(value->producer, name, operand_count) ? value->producer : NULL;
+}
+
 tfrt_op *tfrt_computed_by(const tfrt_value *value, const char *name) {
   if (!value || value->type.dtype != TFRT_FLOAT32 || value->index != 0) return NULL;
   tfrt_op *op = value->producer;
@@ -48,6 +52,11 @@ tfrt_value *tfrt_partner_of_scalar(const tfrt_value *value, const char *name, fl
 bool tfrt_flag_is(const tfrt_op *op, const char *name, bool flag) {
   const tfrt_attr *attr = tfrt_op_attr_or_default(op, name);
   return attr && attr->kind == TFRT_ATTR_BOOL && attr->flag == flag;
+}
+
+int64_t tfrt_int_or(const tfrt_op *op, const char *name, int64_t otherwise) {
+  const tfrt_attr *attr = tfrt_op_attr_or_default(op, name);
+  return attr && attr->kind == TFRT_ATTR_INT ? attr->integer : otherwise;
 }
 
 const tfrt_tensor *tfrt_index_constant(const tfrt_value *value) {

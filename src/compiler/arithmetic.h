@@ -4,6 +4,9 @@
 
 #include "ir/ir.h"
 
+/* The op behind a value of any dtype, if it has that name and so many operands, else NULL. */
+tfrt_op *tfrt_made_by(const tfrt_value *value, const char *name, size_t operand_count);
+
 /* The well-formed op of that name that computes a float32 value, else NULL. "tf.AddV2" also finds
  * "tf.Add", and "tf.RealDiv" also "tf.Div". */
 tfrt_op *tfrt_computed_by(const tfrt_value *value, const char *name);
@@ -22,6 +25,9 @@ tfrt_value *tfrt_partner_of_scalar(const tfrt_value *value, const char *name, fl
 
 /* Whether the attribute, or its default, is that bool. */
 bool tfrt_flag_is(const tfrt_op *op, const char *name, bool flag);
+
+/* The attribute, or its default, if that is an integer. */
+int64_t tfrt_int_or(const tfrt_op *op, const char *name, int64_t otherwise);
 
 /* The tensor of an int32 or int64 constant, else NULL. */
 const tfrt_tensor *tfrt_index_constant(const tfrt_value *value);

@@ -3,22 +3,6 @@
 #include "ir/op_def.h"
 
 static const struct {
-  const char *op;
-  tfrt_control_kind kind;
-} kinds[] = {
-    {"PartitionedCall", TFRT_CONTROL_CALL},
-    {"StatefulPartitionedCall", TFRT_CONTROL_CALL},
-    {"If", TFRT_CONTROL_IF},
-    {"StatelessIf", TFRT_CONTROL_IF},
-    {"Case", TFRT_CONTROL_CASE},
-    {"StatelessCase", TFRT_CONTROL_CASE},
-    {"While", TFRT_CONTROL_WHILE},
-    {"StatelessWhile", TFRT_CONTROL_WHILE},
-    {"tfrt.while", TFRT_CONTROL_LOOP},
-    {"BatchFunction", TFRT_CONTROL_BATCH},
-};
-
-static const struct {
   size_t first_argument;
   const char *attrs[2];
 } forms[] = {
@@ -31,44 +15,41 @@ static const struct {
 };
 
 tfrt_control tfrt_op_control(const tfrt_op *op) {
-  const char *name = tfrt_op_short_name(op);
-  for (size_t i = 0; i < TFRT_COUNT_OF(kinds); i++) {
-    if (name[0] != kinds[i].op[0] || strcmp(name, kinds[i].op) != 0) continue;
-    tfrt_control_kind kind = kinds[i].kind;
-    size_t count = forms[kind].attrs[1] ? 2 : 1;
-    if (kind == TFRT_CONTROL_CASE) {
-      const tfrt_attr *branches = tfrt_op_attr(op, "branches", TFRT_ATTR_LIST);
-      count = branches ? branches->list.count : 0;
-    }
-    return (tfrt_control){kind, forms[kind].first_argument, count};
+  tfrt_control_kind kind = tfrt_op_traits(op) & TFRT_TRAIT_CONTROL;
+  if (!kind) return (tfrt_control){TFRT_NO_CONTROL};
+  size_t count = forms[kind].attrs[1] ? 2 : 1;
+  if (kind == TFRT_CONTROL_CASE) {
+    const tfrt_attr *branches = tfrt_op_attr(op, "branches", TFRT_ATTR_LIST);
+    count = branches ? branches->list.count : 0;
   }
-  return (tfrt_control){TFRT_NO_CONTROL};
+  return (tfrt_control){kind, forms[kind].first_argument, count};
 }
 
+/* Only a symbol names one: the call graph, and so the op's effects, would miss a string. */
 static const char *callee_name(const tfrt_op *op, size_t index) {
-  tfrt_control_kind kind = tfrt_op_control(op).kind;
-  if (kind != TFRT_CONTROL_CASE) return tfrt_op_text(op, forms[kind].attrs[index], "");
-  const tfrt_attr *branch = &tfrt_op_attr(op, "branches", TFRT_ATTR_LIST)->list.items[index];
-  return branch->kind == TFRT_ATTR_SYMBOL ? branch->symbol.name : "";
+  tfrt_control_kind kind = tfrt_op_traits(op) & TFRT_TRAIT_CONTROL;
+  const tfrt_attr *attr = kind == TFRT_CONTROL_CASE
+                              ? &tfrt_op_attr(op, "branches", TFRT_ATTR_LIST)->list.items[index]
+                              : tfrt_dict_find(op->attrs, forms[kind].attrs[index]);
+  return attr && attr->kind == TFRT_ATTR_SYMBOL ? attr->symbol.name : NULL;
 }
 
 tfrt_op *tfrt_control_callee(const tfrt_module *module, const tfrt_op *op, size_t index) {
-  return tfrt_module_function(module, callee_name(op, index));
+  const char *name = callee_name(op, index);
+  return name ? tfrt_module_function(module, name) : NULL;
 }
 
-tfrt_status tfrt_control_set_callee(tfrt_module *module, tfrt_op *op, size_t index,
-                                    const tfrt_op *callee) {
+tfrt_status tfrt_control_set_callees(tfrt_module *module, tfrt_op *op, tfrt_op *const *callees) {
   tfrt_control control = tfrt_op_control(op);
-  tfrt_attr symbol = tfrt_symbol_attr(tfrt_function_name(callee));
-  if (control.kind != TFRT_CONTROL_CASE) {
-    return tfrt_op_set_attr(module, op, forms[control.kind].attrs[index], symbol);
-  }
-  tfrt_attr *branches;
-  TFRT_TRY(TFRT_ARENA_NEW(&module->arena, branches, control.callee_count));
-  memcpy(branches, tfrt_op_attr(op, "branches", TFRT_ATTR_LIST)->list.items,
-         control.callee_count * sizeof *branches);
-  branches[index] = symbol;
-  return tfrt_op_set_attr(module, op, "branches", tfrt_list_attr(branches, control.callee_count));
+  tfrt_attr *symbols;
+  TFRT_TRY(TFRT_ARENA_NEW(&module->arena, symbols, control.callee_count));
+  for (size_t i = 0; i < control.callee_count; i++)
+    symbols[i] = tfrt_symbol_attr(tfrt_function_name(callees[i]));
+  if (control.kind == TFRT_CONTROL_CASE)
+    return tfrt_op_set_attr(module, op, "branches", tfrt_list_attr(symbols, control.callee_count));
+  for (size_t i = 0; i < control.callee_count; i++)
+    TFRT_TRY(tfrt_op_set_attr(module, op, forms[control.kind].attrs[i], symbols[i]));
+  return NULL;
 }
 
 size_t tfrt_batch_input_count(const tfrt_op *op) {
@@ -84,6 +65,8 @@ size_t tfrt_batch_input_count(const tfrt_op *op) {
 static tfrt_status verify_callee(const tfrt_module *module, const tfrt_op *op, tfrt_control control,
                                  size_t index) {
   const char *name = callee_name(op, index);
+  TFRT_REQUIRE(name, "the attribute '%s' must name a function, as in @f",
+               forms[control.kind].attrs[control.kind == TFRT_CONTROL_CASE ? 0 : index]);
   const tfrt_op *callee = tfrt_module_function(module, name);
   const tfrt_block *body = callee ? tfrt_function_body(callee) : NULL;
   if (!body || !tfrt_op_is(body->last, "func.return")) {
@@ -103,8 +86,8 @@ tfrt_status tfrt_control_verify(const tfrt_module *module, const tfrt_op *op) {
   tfrt_control control = tfrt_op_control(op);
   TFRT_REQUIRE(control.callee_count && op->operand_count >= control.first_argument,
                "the op lacks its condition or its functions");
-  bool is_loop = control.kind == TFRT_CONTROL_WHILE || control.kind == TFRT_CONTROL_LOOP;
-  TFRT_REQUIRE(!is_loop || op->result_count == op->operand_count - control.first_argument,
+  TFRT_REQUIRE(!tfrt_control_is_loop(control) ||
+                   op->result_count == op->operand_count - control.first_argument,
                "a loop must have a result for each of its values");
   for (size_t i = 0; i < control.callee_count; i++) TFRT_TRY(verify_callee(module, op, control, i));
   return NULL;
@@ -152,23 +135,6 @@ tfrt_status tfrt_control_rebuild(tfrt_module *module, tfrt_arena *scratch, tfrt_
   }
   tfrt_op_erase(old);
   return update_type_lists(module, *op);
-}
-
-tfrt_status tfrt_inline_before(tfrt_module *module, tfrt_arena *scratch, tfrt_op *anchor,
-                               tfrt_op *callee, tfrt_value *const *arguments,
-                               tfrt_value ***out_results) {
-  tfrt_block *body = tfrt_function_body(callee);
-  for (size_t i = 0; i < body->argument_count; i++) body->arguments[i]->mark.pointer = arguments[i];
-  for (tfrt_op *op = body->first; op != body->last; op = op->next) {
-    tfrt_op *clone;
-    TFRT_TRY(tfrt_op_clone(module, op, &clone));
-    tfrt_op_move_before(clone, anchor);
-  }
-  TFRT_TRY(tfrt_op_operand_array(scratch, body->last, out_results));
-  for (size_t i = 0; i < body->last->operand_count; i++) {
-    (*out_results)[i] = (*out_results)[i]->mark.pointer;
-  }
-  return NULL;
 }
 
 tfrt_status tfrt_op_operand_array(tfrt_arena *arena, const tfrt_op *op,

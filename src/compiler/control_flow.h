@@ -1,17 +1,7 @@
 /* The ops that only run functions, seen in one way. */
 #pragma once
 
-#include "ir/ir.h"
-
-typedef enum {
-  TFRT_NO_CONTROL,
-  TFRT_CONTROL_CALL,  /* callees: f */
-  TFRT_CONTROL_IF,    /* then, else; operand 0 chooses */
-  TFRT_CONTROL_CASE,  /* the branches; operand 0 chooses */
-  TFRT_CONTROL_WHILE, /* cond, body */
-  TFRT_CONTROL_LOOP,  /* "tfrt.while": body, whose last result is the next operand 0 */
-  TFRT_CONTROL_BATCH, /* f, on joined rows and then the captured operands */
-} tfrt_control_kind;
+#include "compiler/traits.h"
 
 typedef struct {
   tfrt_control_kind kind;
@@ -24,8 +14,11 @@ tfrt_control tfrt_op_control(const tfrt_op *op);
 /* NULL if there is no such function. */
 tfrt_op *tfrt_control_callee(const tfrt_module *module, const tfrt_op *op, size_t index);
 
-tfrt_status tfrt_control_set_callee(tfrt_module *module, tfrt_op *op, size_t index,
-                                    const tfrt_op *callee);
+tfrt_status tfrt_control_set_callees(tfrt_module *module, tfrt_op *op, tfrt_op *const *callees);
+
+static inline bool tfrt_control_is_loop(tfrt_control control) {
+  return control.kind == TFRT_CONTROL_WHILE || control.kind == TFRT_CONTROL_LOOP;
+}
 
 /* Whether callee `index` returns the op's results. A While's condition does not. */
 static inline bool tfrt_control_returns(tfrt_control control, size_t index) {
@@ -45,11 +38,6 @@ bool tfrt_control_is_sound(const tfrt_module *module, const tfrt_op *op);
  * `erased` (which may be NULL) are true. Those must be unused. */
 tfrt_status tfrt_control_rebuild(tfrt_module *module, tfrt_arena *scratch, tfrt_op **op,
                                  tfrt_value *const *operands, size_t count, const bool *erased);
-
-/* Copies the body of `callee` before `anchor`, and gives the values that it returns. */
-tfrt_status tfrt_inline_before(tfrt_module *module, tfrt_arena *scratch, tfrt_op *anchor,
-                               tfrt_op *callee, tfrt_value *const *arguments,
-                               tfrt_value ***out_results);
 
 /* The op's operands, as an array in `arena` with room for one more. */
 tfrt_status tfrt_op_operand_array(tfrt_arena *arena, const tfrt_op *op, tfrt_value ***out_operands);

@@ -8,14 +8,10 @@ static const double ASSUMED_WIDTH = 64; /* Of a product whose operands both vary
 static const double ASSUMED_TURNS = 32;
 static const double LARGEST_COST_NS = 1e9; /* Nested loops must not overflow a float. */
 
-/* Products and convolutions, fused or not, are told by their names. */
+/* One that works ahead has nothing to do in most turns. */
 static bool multiplies(const tfrt_op *op) {
-  /* One that works ahead has nothing to do in most turns. */
-  return op->operand_count >= 2 &&
-         !tfrt_op_is(tfrt_op_operand(op, 0)->producer, "fused.look_ahead") &&
-         (strcasestr(op->name, "matmul") || strcasestr(op->name, "conv") ||
-          strcasestr(op->name, "einsum") || tfrt_op_is(op, "fused.attention") ||
-          strcasestr(op->name, "dense") == op->name + strlen("fused."));
+  return tfrt_op_traits(op) & TFRT_TRAIT_MULTIPLIES && op->operand_count >= 2 &&
+         !tfrt_op_is(tfrt_op_operand(op, 0)->producer, "fused.look_ahead");
 }
 
 double tfrt_op_cost(const tfrt_call_graph *graph, const tfrt_op *op) {
@@ -31,8 +27,7 @@ double tfrt_op_cost(const tfrt_call_graph *graph, const tfrt_op *op) {
     const tfrt_function_info *info = tfrt_call_graph_find(graph, callee);
     if (info) cost = TFRT_MAX(cost, info->work_ns);
   }
-  tfrt_control_kind control = tfrt_op_control(op).kind;
-  if (control == TFRT_CONTROL_WHILE || control == TFRT_CONTROL_LOOP) cost *= ASSUMED_TURNS;
+  if (tfrt_control_is_loop(tfrt_op_control(op))) cost *= ASSUMED_TURNS;
   return TFRT_MIN(cost, LARGEST_COST_NS);
 }
 

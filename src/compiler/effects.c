@@ -4,63 +4,11 @@
 #include "ir/op_def.h"
 #include "resources/resource.h"
 
-static bool is_one_of(const tfrt_op *op, const char *const *names) {
-  const char *name = tfrt_op_short_name(op);
-  for (; *names; names++) {
-    if (name[0] == (*names)[0] && strcmp(name, *names) == 0) return true;
-  }
-  return false;
-}
-
-bool tfrt_op_only_reads(const tfrt_op *op) {
-  static const char *const names[] = {"ReadVariableOp",
-                                      "tfrt.read_ref",
-                                      "ResourceGather",
-                                      "ResourceGatherNd",
-                                      "VariableShape",
-                                      "VarIsInitializedOp",
-                                      "IsVariableInitialized",
-                                      "DisableCopyOnRead",
-                                      "LookupTableFind",
-                                      "LookupTableFindV2",
-                                      "LookupTableSize",
-                                      "LookupTableSizeV2",
-                                      "LookupTableExport",
-                                      "LookupTableExportV2",
-                                      "_TfrtGetResource",
-                                      "fused.vocabulary_lookup",
-                                      NULL};
-  return is_one_of(op, names);
-}
-
-bool tfrt_op_is_identity(const tfrt_op *op) {
-  static const char *const names[] = {"Identity",
-                                      "IdentityN",
-                                      "RefIdentity",
-                                      "Snapshot",
-                                      "StopGradient",
-                                      "PreventGradient",
-                                      "PlaceholderWithDefault",
-                                      "NoOp",
-                                      NULL};
-  return op->operand_count == op->result_count && is_one_of(op, names);
-}
-
 bool tfrt_op_is_named_handle(const tfrt_op *op) {
-  static const char *const names[] = {"VariableV2",
-                                      "Variable",
-                                      "HashTable",
-                                      "HashTableV2",
-                                      "MutableHashTable",
-                                      "MutableHashTableV2",
-                                      "MutableHashTableOfTensors",
-                                      "MutableHashTableOfTensorsV2",
-                                      NULL};
-  if (op->operand_count || op->result_count != 1) return false;
-  if (tfrt_op_is(op, "tf.VarHandleOp")) {
-    return strcmp(tfrt_op_text(op, "shared_name", ""), TFRT_ANONYMOUS_NAME) != 0;
-  }
-  return is_one_of(op, names) && *tfrt_op_text(op, "shared_name", "");
+  if (!(tfrt_op_traits(op) & TFRT_TRAIT_HANDLE) || op->operand_count || op->result_count != 1)
+    return false;
+  const char *name = tfrt_op_text(op, "shared_name", "");
+  return tfrt_op_is(op, "tf.VarHandleOp") ? strcmp(name, TFRT_ANONYMOUS_NAME) != 0 : *name != '\0';
 }
 
 static bool takes_resource(const tfrt_op *op) {
@@ -70,7 +18,7 @@ static bool takes_resource(const tfrt_op *op) {
   return false;
 }
 
-static unsigned own_effects(const tfrt_registry *registry, const tfrt_op *op) {
+unsigned tfrt_op_own_effects(const tfrt_registry *registry, const tfrt_op *op) {
   if (tfrt_op_is(op, "tf.Const") || tfrt_op_is(op, "func.return")) return 0;
   tfrt_control_kind control = tfrt_op_control(op).kind;
   if (control) return control == TFRT_CONTROL_BATCH ? TFRT_IS_UNIQUE | TFRT_AWAITS : 0;
@@ -85,32 +33,11 @@ static unsigned own_effects(const tfrt_registry *registry, const tfrt_op *op) {
 
 unsigned tfrt_op_effects(const tfrt_compilation *compilation, const tfrt_call_graph *graph,
                          const tfrt_op *op) {
-  unsigned effects = own_effects(compilation->registry, op);
+  unsigned effects = tfrt_op_own_effects(compilation->registry, op);
   tfrt_callees callees = {compilation->module, op};
   for (const tfrt_op *callee; (callee = tfrt_next_callee(&callees));) {
     const tfrt_function_info *info = tfrt_call_graph_find(graph, callee);
     effects |= info ? info->effects : ~0U;
   }
   return effects;
-}
-
-tfrt_status tfrt_effects_analyze(tfrt_compilation *compilation, tfrt_call_graph *graph) {
-  TFRT_TRY(tfrt_call_graph_build(graph, &compilation->scratch, compilation->module,
-                                 TFRT_FROM_ALL_ROOTS));
-  /* Callees come first, so only recursion needs another round. */
-  for (bool is_settled = false; !is_settled;) {
-    is_settled = true;
-    for (size_t i = 0; i < graph->functions.count; i++) {
-      tfrt_function_info *info = graph->functions.items[i];
-      if (!tfrt_function_is_called(info)) continue;
-      const tfrt_block *body = tfrt_function_body(info->function);
-      unsigned effects = body->first ? 0 : ~0U;
-      TFRT_FOR_EACH_OP (op, body) {
-        effects |= tfrt_op_effects(compilation, graph, op);
-      }
-      if (info->is_recursive && effects != info->effects) is_settled = false;
-      info->effects = effects;
-    }
-  }
-  return NULL;
 }

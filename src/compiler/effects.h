@@ -1,8 +1,7 @@
 /* What running an op does besides giving its results. */
 #pragma once
 
-#include "compiler/call_graph.h"
-#include "compiler/pass.h"
+#include "compiler/analyses.h"
 
 enum {
   TFRT_READS = 1,  /* Of state that an op which writes could change. */
@@ -14,18 +13,22 @@ enum {
   TFRT_WAITS = TFRT_FALLS_BACK | TFRT_AWAITS, /* Either way, its stream may be suspended. */
 };
 
-/* Builds the call graph of all roots, with each callee's effects. */
-tfrt_status tfrt_effects_analyze(tfrt_compilation *compilation, tfrt_call_graph *graph);
+/* Apart from those of its callees. */
+unsigned tfrt_op_own_effects(const tfrt_registry *registry, const tfrt_op *op);
 
-/* 0 for a pure op. A callee that `graph` lacks may do anything. */
+/* 0 for a pure op. `graph` has its effects; a callee that it lacks may do anything. */
 unsigned tfrt_op_effects(const tfrt_compilation *compilation, const tfrt_call_graph *graph,
                          const tfrt_op *op);
 
 /* Whether the op only reads the resource that it is given. */
-bool tfrt_op_only_reads(const tfrt_op *op);
+static inline bool tfrt_op_only_reads(const tfrt_op *op) {
+  return tfrt_op_traits(op) & TFRT_TRAIT_ONLY_READS;
+}
 
 /* Whether it only passes operand i on as result i. */
-bool tfrt_op_is_identity(const tfrt_op *op);
+static inline bool tfrt_op_is_identity(const tfrt_op *op) {
+  return tfrt_op_traits(op) & TFRT_TRAIT_IDENTITY && op->operand_count == op->result_count;
+}
 
 /* Whether it gives a handle to the same named variable or table in every run. */
 bool tfrt_op_is_named_handle(const tfrt_op *op);

@@ -1,5 +1,7 @@
 #include "compiler/fold.h"
 
+#include "compiler/control_flow.h"
+
 static bool has_constant_operands(const tfrt_op *op) {
   for (size_t i = 0; i < op->operand_count; i++) {
     if (!tfrt_value_constant(tfrt_op_operand(op, i))) return false;
@@ -18,6 +20,41 @@ static bool gives_values(const tfrt_op *op) {
 
 bool tfrt_op_can_fold(const tfrt_op *op) { return has_constant_operands(op) && gives_values(op); }
 
+/* Takes over `outputs`. */
+static tfrt_status replace_results(tfrt_module *module, tfrt_op *op, tfrt_tensor **outputs) {
+  tfrt_status status = NULL;
+  bool are_new = true;
+  for (size_t i = 0; i < op->result_count; i++)
+    are_new &= atomic_load_explicit(&outputs[i]->references, memory_order_relaxed) == 1;
+  for (size_t i = 0; i < op->result_count; i++) {
+    tfrt_value *constant;
+    if (status) {
+      tfrt_tensor_release(outputs[i]);
+    } else if (!(status = tfrt_const_create_before(module, op, outputs[i], &constant))) {
+      constant->producer->mark.number = are_new;
+      tfrt_value_replace(&op->results[i], constant);
+    }
+  }
+  /* A kernel may have passed an operand on, and two constants then share the module's one hold. */
+  for (size_t i = 0; !are_new && i < op->operand_count; i++)
+    tfrt_op_operand(op, i)->producer->mark.number = false;
+  return status;
+}
+
+static tfrt_status erase_with_spent_operands(tfrt_compilation *compilation, tfrt_op *op) {
+  tfrt_value **operands;
+  TFRT_TRY(tfrt_op_operand_array(&compilation->scratch, op, &operands));
+  tfrt_op_erase(op);
+  for (size_t i = 0; i < op->operand_count; i++) {
+    tfrt_op *constant = operands[i]->producer;
+    if (operands[i]->uses || !constant->mark.number) continue;
+    constant->mark.number = false;
+    tfrt_module_let_go(compilation->module, tfrt_value_constant(operands[i]));
+    tfrt_op_erase(constant);
+  }
+  return NULL;
+}
+
 tfrt_status tfrt_fold_op(tfrt_compilation *compilation, tfrt_op *op, bool is_required) {
   tfrt_tensor **inputs, **outputs;
   TFRT_TRY(TFRT_ARENA_NEW(&compilation->scratch, inputs, op->operand_count));
@@ -32,15 +69,6 @@ tfrt_status tfrt_fold_op(tfrt_compilation *compilation, tfrt_op *op, bool is_req
     tfrt_status_release(status);
     return NULL;
   }
-  for (size_t i = 0; i < op->result_count; i++) {
-    tfrt_value *constant;
-    if (status) {
-      tfrt_tensor_release(outputs[i]);
-    } else if (!(status =
-                     tfrt_const_create_before(compilation->module, op, outputs[i], &constant))) {
-      tfrt_value_replace(&op->results[i], constant);
-    }
-  }
-  if (!status) tfrt_op_erase(op);
-  return status;
+  TFRT_TRY(replace_results(compilation->module, op, outputs));
+  return erase_with_spent_operands(compilation, op);
 }

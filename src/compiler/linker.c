@@ -88,8 +88,10 @@ tfrt_status tfrt_plan_entry_point(tfrt_plan_builder *builder, const tfrt_op *fun
   while (builder->unlowered.count) {
     builder->current = builder->unlowered.items[--builder->unlowered.count];
     TFRT_TRY(tfrt_lower_function(builder));
+    builder->misses_ops |= builder->current->missing_ops.count != 0;
   }
   *out_callable = &root->callable;
+  if (!builder->misses_ops) return NULL;
   return gather_missing_ops(&builder->compilation->scratch, root, missing_ops);
 }
 

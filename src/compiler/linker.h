@@ -29,6 +29,7 @@ typedef struct {
   tfrt_map linked[TFRT_ROLE_COUNT];
   TFRT_VECTOR(tfrt_linked_function *) unlowered;
   tfrt_linked_function *current;
+  bool misses_ops; /* Whether any function so far does. */
 } tfrt_plan_builder;
 
 tfrt_status tfrt_plan_builder_init(tfrt_plan_builder *builder, tfrt_compilation *compilation);

@@ -36,6 +36,7 @@ typedef struct {
   crossings *crossings; /* Of each segment. */
   TFRT_VECTOR(tfrt_edge) edges;
   TFRT_VECTOR(tfrt_instruction) instructions;
+  size_t unused_values; /* Each may need an instruction that drops it. */
 } lowering;
 
 static home *home_of(const tfrt_value *value) { return value->mark.pointer; }
@@ -51,6 +52,7 @@ static tfrt_status give_slot(lowering *self, tfrt_value *value, bool is_constant
   TFRT_TRY(TFRT_ARENA_NEW(self->scratch, place, 1));
   *place = (home){self->callable->slot_count++, is_constant};
   value->mark.pointer = place;
+  self->unused_values += !value->uses;
   return NULL;
 }
 
@@ -137,7 +139,7 @@ static tfrt_status emit(lowering *self, tfrt_instruction instruction, size_t inp
   instruction.wiring.operands = *out_operands;
   instruction.wiring.input_count = (uint32_t)input_count;
   instruction.wiring.output_count = (uint32_t)output_count;
-  return TFRT_PUSH(self->scratch, &self->instructions, instruction);
+  return TFRT_PUSH(self->arena, &self->instructions, instruction);
 }
 
 static uint32_t operand_in(size_t segment, const tfrt_value *value) {
@@ -235,12 +237,12 @@ static tfrt_status emit_segment(lowering *self, size_t index) {
   return NULL;
 }
 
-/* A vector that grows leaves all its smaller arrays in the arena. Most functions fit in this. */
+/* A vector that grows would leave all its smaller arrays in the module. */
 static tfrt_status reserve_instructions(lowering *self) {
-  size_t count = self->body->argument_count + 2 * self->edges.count;
+  size_t count = self->unused_values + 2 * self->edges.count;
   for (size_t i = 0; i < self->streams.segments.count; i++) count += segment_at(self, i)->ops.count;
-  self->instructions.capacity = count + count / 8;
-  return TFRT_ARENA_NEW(self->scratch, self->instructions.items, self->instructions.capacity);
+  self->instructions.capacity = count;
+  return TFRT_ARENA_NEW(self->arena, self->instructions.items, count);
 }
 
 static tfrt_status emit_streams(lowering *self) {
@@ -310,9 +312,8 @@ static tfrt_status lower(lowering *self) {
   callable->edges = self->edges.items;
   callable->edge_count = (uint32_t)self->edges.count;
   callable->instruction_count = (uint32_t)self->instructions.count;
-  callable->instructions = (void *)tfrt_arena_copy(
-      self->arena, self->instructions.items, self->instructions.count * sizeof(tfrt_instruction));
-  return callable->instructions ? NULL : tfrt_out_of_memory();
+  callable->instructions = self->instructions.items;
+  return NULL;
 }
 
 tfrt_status tfrt_lower_function(tfrt_plan_builder *builder) {

@@ -2,7 +2,10 @@
  * passes.def. Each can run alone, on any module that parses. */
 #pragma once
 
+#include "compiler/traits.h"
 #include "ops/registry.h"
+
+enum { TFRT_MOST_PASSES = 96 };
 
 typedef struct tfrt_compilation {
   tfrt_module *module;
@@ -12,9 +15,12 @@ typedef struct tfrt_compilation {
   const struct tfrt_model_options *options; /* Never NULL. */
   /* What any plan of the model may write. NULL until the initialisers have run. */
   const struct tfrt_resource_usage *usage;
-  const char *const *skipped_passes; /* Names that stages leave out, up to a NULL. May be NULL. */
-  tfrt_arena scratch;                /* Emptied after each pass. */
-  bool compiles_more_later;          /* The host may cut further plans from the model's graph. */
+  const char *const *skipped_passes;  /* Names that stages leave out, up to a NULL. May be NULL. */
+  tfrt_arena scratch;                 /* Emptied after each pass. */
+  bool compiles_more_later;           /* The host may cut further plans from the model's graph. */
+  struct tfrt_kept_calls *kept_calls; /* While a stage runs; see analyses.h. */
+  size_t copy_allowance, copied_ops;  /* See copying.h. */
+  size_t edits_after[TFRT_MOST_PASSES]; /* The module's, when each pass last ended. */
 } tfrt_compilation;
 
 #define TFRT_PASS(function, name, stage) tfrt_status function(tfrt_compilation *compilation);

@@ -1,6 +1,7 @@
 #include "compiler/pipeline.h"
 
 #include "base/text.h"
+#include "compiler/analyses.h"
 
 typedef struct {
   tfrt_status (*run)(tfrt_compilation *compilation);
@@ -12,6 +13,8 @@ static const pass passes[] = {
 #define TFRT_PASS(function, name, stage) {function, name, TFRT_##stage},
 #include "compiler/passes.def"
 };
+
+_Static_assert(TFRT_COUNT_OF(passes) <= TFRT_MOST_PASSES, "raise TFRT_MOST_PASSES");
 
 static tfrt_status run(tfrt_compilation *compilation, const pass *chosen) {
   tfrt_status status = chosen->run(compilation);
@@ -26,19 +29,34 @@ static bool is_skipped(const tfrt_compilation *compilation, const pass *each) {
   return false;
 }
 
-tfrt_status tfrt_run_stage(tfrt_compilation *compilation, tfrt_stage stage) {
-  for (size_t i = 0; i < TFRT_COUNT_OF(passes); i++) {
-    if (passes[i].stage != stage || is_skipped(compilation, &passes[i])) continue;
-    TFRT_TRY(run(compilation, &passes[i]));
-  }
-  return NULL;
-}
-
+/* Its first line in the list. */
 static const pass *find(tfrt_bytes name) {
   for (size_t i = 0; i < TFRT_COUNT_OF(passes); i++) {
     if (tfrt_bytes_is(name, passes[i].name)) return &passes[i];
   }
   return NULL;
+}
+
+/* A pass is listed again for what others have changed since. */
+static tfrt_status run_if_changed(tfrt_compilation *compilation, const pass *chosen) {
+  size_t *edits_after = &compilation->edits_after[find(tfrt_bytes_of(chosen->name)) - passes];
+  if (*edits_after == tfrt_module_edits(compilation->module).all) return NULL;
+  TFRT_TRY(run(compilation, chosen));
+  *edits_after = tfrt_module_edits(compilation->module).all;
+  return NULL;
+}
+
+tfrt_status tfrt_run_stage(tfrt_compilation *compilation, tfrt_stage stage) {
+  tfrt_kept_calls kept = {tfrt_arena_make(compilation->scratch.memory)};
+  compilation->kept_calls = &kept;
+  tfrt_status status = NULL;
+  for (size_t i = 0; !status && i < TFRT_COUNT_OF(passes); i++) {
+    if (passes[i].stage == stage && !is_skipped(compilation, &passes[i]))
+      status = run_if_changed(compilation, &passes[i]);
+  }
+  compilation->kept_calls = NULL;
+  tfrt_arena_deinit(&kept.arena);
+  return status;
 }
 
 tfrt_status tfrt_run_pass(tfrt_compilation *compilation, tfrt_bytes name) {

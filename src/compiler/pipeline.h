@@ -7,7 +7,6 @@
 typedef enum {
   TFRT_NORMALIZE,
   TFRT_OPTIMIZE,
-  TFRT_HOIST,
   TFRT_BIND,
   TFRT_FUSE,
   TFRT_LOWER,

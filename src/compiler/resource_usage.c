@@ -32,6 +32,7 @@ tfrt_status tfrt_keys_add(tfrt_map *keys, tfrt_arena *arena, tfrt_resource_key k
 }
 
 typedef TFRT_VECTOR(tfrt_op *) op_list;
+typedef TFRT_VECTOR(tfrt_value *) value_list;
 
 typedef struct {
   tfrt_resource_usage *usage;
@@ -40,7 +41,7 @@ typedef struct {
   tfrt_call_graph graph;
   tfrt_map callers; /* A function's name, to the control ops that run it. */
   tfrt_map setters; /* An index of the hoisted array, to the ops that set it. */
-  TFRT_VECTOR(tfrt_value *) pending;
+  value_list pending;
 } analysis;
 
 static tfrt_status file_under(analysis *self, tfrt_map *map, tfrt_bytes key, tfrt_op *op) {
@@ -62,9 +63,9 @@ static tfrt_status survey(analysis *self, tfrt_op *op) {
     for (size_t j = 0; j < op->regions[i].argument_count; j++)
       op->regions[i].arguments[j]->mark.number = false;
   }
-  const tfrt_attr *index = tfrt_op_attr(op, "index", TFRT_ATTR_INT);
-  if (tfrt_op_is(op, "tf._TfrtSetResource") && index && op->operand_count == 1) {
-    return file_under(self, &self->setters, index_key(index), op);
+  if (tfrt_op_is(op, "tf._TfrtSetResource") && op->operand_count == 1) {
+    const tfrt_attr *index = tfrt_op_attr(op, "index", TFRT_ATTR_INT);
+    return index ? file_under(self, &self->setters, index_key(index), op) : NULL;
   }
   if (!tfrt_control_is_sound(self->module, op)) return NULL;
   for (size_t i = 0; i < tfrt_op_control(op).callee_count; i++) {
@@ -80,10 +81,6 @@ static tfrt_status mark_written(analysis *self, tfrt_value *value) {
   return TFRT_PUSH(self->arena, &self->pending, value);
 }
 
-static bool is_loop(tfrt_control control) {
-  return control.kind == TFRT_CONTROL_WHILE || control.kind == TFRT_CONTROL_LOOP;
-}
-
 /* What a control op's result, or a loop's value, may be. */
 static tfrt_status trace_result(analysis *self, const tfrt_op *op, size_t index) {
   tfrt_control control = tfrt_op_control(op);
@@ -91,8 +88,9 @@ static tfrt_status trace_result(analysis *self, const tfrt_op *op, size_t index)
     const tfrt_op *end = tfrt_function_body(tfrt_control_callee(self->module, op, i))->last;
     if (tfrt_control_returns(control, i)) TFRT_TRY(mark_written(self, tfrt_op_operand(end, index)));
   }
-  return is_loop(control) ? mark_written(self, tfrt_op_operand(op, control.first_argument + index))
-                          : NULL;
+  return tfrt_control_is_loop(control)
+             ? mark_written(self, tfrt_op_operand(op, control.first_argument + index))
+             : NULL;
 }
 
 static tfrt_status trace_argument(analysis *self, const tfrt_value *argument) {
@@ -107,9 +105,10 @@ static tfrt_status trace_argument(analysis *self, const tfrt_value *argument) {
   for (size_t i = 0; callers && i < callers->count; i++) {
     const tfrt_op *op = callers->items[i];
     tfrt_control control = tfrt_op_control(op);
-    TFRT_TRY(is_loop(control) ? trace_result(self, op, argument->index)
-                              : mark_written(self, tfrt_op_operand(op, control.first_argument +
-                                                                           argument->index)));
+    TFRT_TRY(
+        tfrt_control_is_loop(control)
+            ? trace_result(self, op, argument->index)
+            : mark_written(self, tfrt_op_operand(op, control.first_argument + argument->index)));
   }
   return NULL;
 }
@@ -155,30 +154,38 @@ static tfrt_status trace(analysis *self, const tfrt_value *value) {
   return NULL;
 }
 
-static tfrt_status mark_writes_of(analysis *self, const tfrt_op *op) {
-  if (tfrt_op_only_reads(op) || passes_on(op) || tfrt_op_is(op, "func.return") ||
-      tfrt_op_is(op, "tf._TfrtSetResource") || tfrt_control_is_sound(self->module, op)) {
+static bool may_be_handle(const tfrt_value *value) {
+  return value->type.dtype == TFRT_RESOURCE || value->type.is_ref || !value->type.dtype;
+}
+
+static tfrt_status find_writes_of(analysis *self, const tfrt_op *op, value_list *written) {
+  size_t first = 0;
+  while (first < op->operand_count && !may_be_handle(tfrt_op_operand(op, first))) first++;
+  if (first == op->operand_count || tfrt_op_only_reads(op) || passes_on(op) ||
+      tfrt_op_is(op, "func.return") || tfrt_op_is(op, "tf._TfrtSetResource") ||
+      tfrt_control_is_sound(self->module, op)) {
     return NULL;
   }
-  for (size_t i = 0; i < op->operand_count; i++) {
-    tfrt_value *operand = tfrt_op_operand(op, i);
-    bool may_be_handle =
-        operand->type.dtype == TFRT_RESOURCE || operand->type.is_ref || !operand->type.dtype;
-    if (may_be_handle) TFRT_TRY(mark_written(self, operand));
+  for (size_t i = first; i < op->operand_count; i++) {
+    if (may_be_handle(tfrt_op_operand(op, i)))
+      TFRT_TRY(TFRT_PUSH(self->arena, written, tfrt_op_operand(op, i)));
   }
   return NULL;
 }
 
 static tfrt_status analyze(analysis *self, tfrt_roots roots) {
   TFRT_TRY(tfrt_call_graph_build(&self->graph, self->arena, self->module, roots));
+  value_list written = {0};
+  for (size_t i = 0; i < self->graph.functions.count; i++) {
+    TFRT_FOR_EACH_NESTED_OP (op, tfrt_function_body(self->graph.functions.items[i]->function)) {
+      TFRT_TRY(find_writes_of(self, op, &written));
+    }
+  }
+  if (!written.count) return NULL;
   TFRT_FOR_EACH_NESTED_OP (op, &self->module->body) {
     TFRT_TRY(survey(self, op));
   }
-  for (size_t i = 0; i < self->graph.functions.count; i++) {
-    TFRT_FOR_EACH_NESTED_OP (op, tfrt_function_body(self->graph.functions.items[i]->function)) {
-      TFRT_TRY(mark_writes_of(self, op));
-    }
-  }
+  for (size_t i = 0; i < written.count; i++) TFRT_TRY(mark_written(self, written.items[i]));
   while (self->pending.count) TFRT_TRY(trace(self, self->pending.items[--self->pending.count]));
   return NULL;
 }

@@ -1,11 +1,8 @@
 #include "compiler/row_loop.h"
 
 #include "compiler/control_flow.h"
+#include "compiler/copying.h"
 #include "tensor/values.h"
-
-static bool has_form(const tfrt_op *op, const char *name, size_t operand_count) {
-  return tfrt_op_is(op, name) && op->operand_count == operand_count && op->result_count == 1;
-}
 
 static const tfrt_tensor *int32_scalar(const tfrt_value *value) {
   const tfrt_tensor *constant = tfrt_value_constant(value);
@@ -20,7 +17,7 @@ static bool is_number(const tfrt_value *value, int64_t number) {
 
 static bool is_counter(const tfrt_row_loop *loop, size_t index) {
   const tfrt_op *step = tfrt_op_operand(loop->body->last, index)->producer;
-  return (has_form(step, "tf.AddV2", 2) || has_form(step, "tf.Add", 2)) &&
+  return (tfrt_op_has_form(step, "tf.AddV2", 2) || tfrt_op_has_form(step, "tf.Add", 2)) &&
          tfrt_op_operand(step, 0) == loop->body->arguments[index] &&
          is_number(tfrt_op_operand(step, 1), 1) && is_number(tfrt_op_operand(loop->op, index), 0) &&
          !loop->op->results[index].uses;
@@ -28,8 +25,8 @@ static bool is_counter(const tfrt_row_loop *loop, size_t index) {
 
 /* The operand that an op returns with one more element, else NULL. */
 static const tfrt_value *list_written_by(const tfrt_op *op) {
-  if (has_form(op, "tf.TensorListSetItem", 3)) return tfrt_op_operand(op, 0);
-  return has_form(op, "tf.TensorArrayWriteV3", 4) ? tfrt_op_operand(op, 3) : NULL;
+  if (tfrt_op_has_form(op, "tf.TensorListSetItem", 3)) return tfrt_op_operand(op, 0);
+  return tfrt_op_has_form(op, "tf.TensorArrayWriteV3", 4) ? tfrt_op_operand(op, 3) : NULL;
 }
 
 static bool is_list(const tfrt_row_loop *loop, size_t index) {
@@ -75,7 +72,7 @@ static bool sizes_a_list(const tfrt_row_loop *loop, const tfrt_value *value) {
 }
 
 static bool read_test(tfrt_row_loop *loop, const tfrt_value *test) {
-  if (!has_form(test->producer, "tf.Less", 2)) return false;
+  if (!tfrt_op_has_form(test->producer, "tf.Less", 2)) return false;
   const tfrt_value *counter = tfrt_op_operand(test->producer, 0);
   tfrt_value *limit = tfrt_op_operand(test->producer, 1);
   if (!counter->block || loop->roles[counter->index] != TFRT_LOOP_COUNTER) return false;
@@ -89,7 +86,7 @@ static bool read_test(tfrt_row_loop *loop, const tfrt_value *test) {
 
 /* Whether the op passes a scalar bool on as it is. TF1's loops check their condition's shape. */
 static bool passes_truth(const tfrt_op *op) {
-  if (!has_form(op, "tf.EnsureShape", 1)) return has_form(op, "tf.ToBool", 1);
+  if (!tfrt_op_has_form(op, "tf.EnsureShape", 1)) return tfrt_op_has_form(op, "tf.ToBool", 1);
   const tfrt_attr *shape = tfrt_op_attr(op, "shape", TFRT_ATTR_SHAPE);
   return shape && shape->type.rank <= 0;
 }
@@ -97,7 +94,7 @@ static bool passes_truth(const tfrt_op *op) {
 static bool read_condition(tfrt_row_loop *loop, const tfrt_block *cond) {
   const tfrt_value *value = tfrt_op_operand(cond->last, 0);
   while (passes_truth(value->producer)) value = tfrt_op_operand(value->producer, 0);
-  if (!has_form(value->producer, "tf.LogicalAnd", 2)) return read_test(loop, value);
+  if (!tfrt_op_has_form(value->producer, "tf.LogicalAnd", 2)) return read_test(loop, value);
   return read_test(loop, tfrt_op_operand(value->producer, 0)) &&
          read_test(loop, tfrt_op_operand(value->producer, 1));
 }
@@ -136,7 +133,7 @@ static bool has_independent_rows(const tfrt_compilation *compilation, const tfrt
   if (!mark_written_arrays(loop)) return false;
   TFRT_FOR_EACH_OP (op, loop->body) {
     if (tfrt_row_loop_is_write(loop, op)) continue;
-    if (has_form(op, "tf.TensorArrayReadV3", 3)) {
+    if (tfrt_op_has_form(op, "tf.TensorArrayReadV3", 3)) {
       const tfrt_op *maker = array_of(loop, op);
       if (!maker || maker->mark.number) return false;
     } else if (op->region_count ||
@@ -155,7 +152,10 @@ tfrt_status tfrt_row_loop_match(tfrt_compilation *compilation, const tfrt_call_g
     return NULL;
   const tfrt_function_info *cond = tfrt_call_graph_find(graph, tfrt_control_callee(module, op, 0));
   const tfrt_function_info *body = tfrt_call_graph_find(graph, tfrt_control_callee(module, op, 1));
-  if (!cond || !body || cond->effects || body->is_recursive) return NULL;
+  if (!cond || !body || cond->effects || body->is_recursive ||
+      !tfrt_may_study(compilation, graph, body->function)) {
+    return NULL;
+  }
   tfrt_row_loop loop = {op, tfrt_function_body(body->function)};
   TFRT_TRY(TFRT_ARENA_NEW(&compilation->scratch, loop.roles, op->operand_count));
   if (find_roles(&loop) && read_condition(&loop, tfrt_function_body(cond->function)) &&

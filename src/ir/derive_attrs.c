@@ -157,6 +157,10 @@ tfrt_status tfrt_op_derive_attrs(tfrt_module *module, tfrt_op *op) {
   if (!status && tfrt_op_is(op, "tf.VarHandleOp") && op->result_count == 1) {
     derive_from_handle(&derived, op->results[0].type);
   }
+  if (!status && derived.count == op->attrs.count) {
+    tfrt_free(derived.items);
+    return NULL;
+  }
   tfrt_dict attrs = op->attrs;
   TFRT_TRY(finish(&derived, status, &attrs));
   tfrt_op_set_attrs(op, attrs);

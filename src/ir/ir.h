@@ -44,15 +44,17 @@ typedef struct {
 
 struct tfrt_op {
   const char *name;
-  tfrt_op *previous, *next; /* What a walk reads comes first, to share a cache line. */
+  tfrt_op *previous, *next;  /* What a walk reads comes first, to share a cache line. */
+  struct tfrt_op_kind *kind; /* See census.h. */
+  uint32_t serial;           /* Among the ops of its kind, from 0. */
+  bool is_counted;
+  bool names_symbols; /* One of its attributes is a SYMBOL, or a LIST of them. */
   size_t region_count;
-  tfrt_dict attrs;
-  /* Equal to `attrs.items` while those are known to name no function. */
-  const tfrt_named_attr *attrs_without_symbols;
-  const struct tfrt_op_def *def; /* For a "tf." op that TensorFlow defines, else NULL. */
-  tfrt_use *operands;
   tfrt_value *results;
-  size_t operand_count, result_count;
+  size_t result_count, operand_count;
+  tfrt_use *operands;
+  tfrt_dict attrs;               /* Changed only by the functions below. */
+  const struct tfrt_op_def *def; /* For a "tf." op that TensorFlow defines, else NULL. */
   tfrt_block *regions;
   tfrt_location location;
   tfrt_block *block; /* NULL until inserted, and once erased. */
@@ -149,9 +151,9 @@ static inline bool tfrt_op_is(const tfrt_op *op, const char *name) {
   return op && tfrt_same_name(op->name, name);
 }
 
-/* False only if none of its attributes is a SYMBOL or a LIST of them. It reads none of them. */
-static inline bool tfrt_op_may_name_symbols(const tfrt_op *op) {
-  return op->attrs.items != op->attrs_without_symbols;
+/* Whether it has that name, so many operands and one result. `op` may be NULL. */
+static inline bool tfrt_op_has_form(const tfrt_op *op, const char *name, size_t operand_count) {
+  return tfrt_op_is(op, name) && op->operand_count == operand_count && op->result_count == 1;
 }
 
 /* An op that the host has a kernel for is renamed "host.X". It keeps its definition. */
@@ -177,8 +179,17 @@ const char *tfrt_op_short_name(const tfrt_op *op);
 /* Puts where the op is before the message: "FILE:LINE:COLUMN", or its node's name. */
 tfrt_status tfrt_op_annotate(const tfrt_module *module, const tfrt_op *op, tfrt_status status);
 
+/* The first op in the regions of `op`, from number `region` on, else NULL. */
+tfrt_op *tfrt_op_first_inside(const tfrt_op *op, size_t region);
+
+/* The next op within `root` after all that `op` holds; NULL at the end. */
+tfrt_op *tfrt_op_next_outside(const tfrt_op *op, const tfrt_block *root);
+
 /* The next op within `root`, each before those in its regions; NULL at the end. */
-tfrt_op *tfrt_op_next_nested(const tfrt_op *op, const tfrt_block *root);
+static inline tfrt_op *tfrt_op_next_nested(const tfrt_op *op, const tfrt_block *root) {
+  tfrt_op *next = op->region_count ? tfrt_op_first_inside(op, 0) : NULL;
+  return next ? next : op->next ? op->next : tfrt_op_next_outside(op, root);
+}
 
 /* The loop's body may erase `op`, but not the one after it. */
 #define TFRT_FOR_EACH_OP(op, block) \

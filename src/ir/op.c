@@ -1,6 +1,19 @@
 /* Making and editing ops, blocks and values. */
-#include "ir/op_def.h"
 #include "ir/storage.h"
+
+static void note_edit(const tfrt_op *op) { op->kind->edits->all++; }
+
+/* For a change to the op's place or attributes. */
+static void note_edit_to_calls(const tfrt_op *op) {
+  note_edit(op);
+  op->kind->edits->to_calls += op->names_symbols || op->region_count;
+}
+
+static void set_counted(tfrt_op *op, bool is_counted) {
+  if (op->is_counted == is_counted) return;
+  op->is_counted = is_counted;
+  op->kind->count += is_counted ? 1 : (size_t)-1;
+}
 
 static void unlink_use(tfrt_use *use) {
   if (!use->value) return;
@@ -19,6 +32,7 @@ static void link_use(tfrt_use *use, tfrt_value *value) {
 }
 
 void tfrt_op_set_operand(tfrt_op *op, size_t index, tfrt_value *value) {
+  note_edit(op);
   unlink_use(&op->operands[index]);
   link_use(&op->operands[index], value);
 }
@@ -29,6 +43,7 @@ tfrt_status tfrt_op_set_operands(tfrt_module *module, tfrt_op *op, tfrt_value *c
   if (count > op->operand_count)
     TFRT_TRY(TFRT_ARENA_NEW(&tfrt_storage_of(module)->uses, operands, count));
   for (size_t i = 0; i < op->operand_count; i++) unlink_use(&op->operands[i]);
+  note_edit(op);
   op->operands = operands;
   op->operand_count = count;
   for (size_t i = 0; i < count; i++) {
@@ -39,18 +54,17 @@ tfrt_status tfrt_op_set_operands(tfrt_module *module, tfrt_op *op, tfrt_value *c
 }
 
 tfrt_status tfrt_op_rename(tfrt_module *module, tfrt_op *op, const char *name) {
-  tfrt_map *names = &tfrt_storage_of(module)->op_names;
-  char *shared = tfrt_map_get(names, tfrt_bytes_of(name));
-  if (!shared) {
-    shared = tfrt_arena_copy(&module->arena, name, strlen(name));
-    if (!shared) return tfrt_out_of_memory();
-    TFRT_TRY(tfrt_map_put(names, &module->arena, tfrt_bytes_of(shared), shared));
-  }
-  op->name = shared;
-  op->def = NULL;
-  bool may_have_def =
-      tfrt_starts_with(name, "tf.") || tfrt_starts_with(name, "fallback.") || tfrt_op_is_hosts(op);
-  return may_have_def ? tfrt_op_def_find(module, strchr(name, '.') + 1, &op->def) : NULL;
+  tfrt_op_kind *kind;
+  TFRT_TRY(tfrt_module_kind(module, name, &kind));
+  bool was_counted = op->is_counted;
+  set_counted(op, false);
+  op->kind = kind;
+  op->name = kind->name;
+  op->def = kind->def;
+  op->serial = kind->next_serial++;
+  set_counted(op, was_counted);
+  note_edit_to_calls(op);
+  return NULL;
 }
 
 /* Copies the items of `attrs`, but for that named `left_out`, to an array with `room` to spare. */
@@ -71,11 +85,12 @@ static bool names_symbols(const tfrt_attr *attr) {
 }
 
 void tfrt_op_set_attrs(tfrt_op *op, tfrt_dict attrs) {
+  note_edit_to_calls(op); /* For what it named before, and then for what it names now. */
   op->attrs = attrs;
-  op->attrs_without_symbols = attrs.items;
-  for (size_t i = 0; i < attrs.count; i++) {
-    if (names_symbols(&attrs.items[i].value)) op->attrs_without_symbols = NULL;
-  }
+  op->names_symbols = false;
+  for (size_t i = 0; i < attrs.count; i++)
+    op->names_symbols |= names_symbols(&attrs.items[i].value);
+  note_edit_to_calls(op);
 }
 
 tfrt_status tfrt_op_create(tfrt_module *module, const tfrt_op_spec *spec, tfrt_op **out_op) {
@@ -140,6 +155,8 @@ static void unlink_op(tfrt_op *op) {
 
 static void link_op(tfrt_op *op, tfrt_block *block, tfrt_op *next) {
   unlink_op(op);
+  note_edit_to_calls(op);
+  set_counted(op, true);
   op->block = block;
   op->next = next;
   op->previous = next ? next->previous : block->last;
@@ -150,15 +167,17 @@ static void link_op(tfrt_op *op, tfrt_block *block, tfrt_op *next) {
 void tfrt_block_append(tfrt_block *block, tfrt_op *op) { link_op(op, block, NULL); }
 void tfrt_op_move_before(tfrt_op *op, tfrt_op *anchor) { link_op(op, anchor->block, anchor); }
 
-static void unlink_operands(tfrt_op *op) {
+static void retire(tfrt_op *op) {
+  set_counted(op, false);
   for (size_t i = 0; i < op->operand_count; i++) unlink_use(&op->operands[i]);
 }
 
 void tfrt_op_erase(tfrt_op *op) {
-  unlink_operands(op);
+  note_edit_to_calls(op);
+  retire(op);
   for (size_t i = 0; i < op->region_count; i++) {
     TFRT_FOR_EACH_NESTED_OP (inner, &op->regions[i]) {
-      unlink_operands(inner);
+      retire(inner);
     }
   }
   unlink_op(op);
@@ -214,22 +233,19 @@ tfrt_status tfrt_op_annotate(const tfrt_module *module, const tfrt_op *op, tfrt_
                               at->line, at->column);
 }
 
-/* The first op in the regions of `op` from `first` on, else NULL. */
-static tfrt_op *first_inside(const tfrt_op *op, const tfrt_block *first) {
-  for (size_t i = (size_t)(first - op->regions); i < op->region_count; i++) {
-    if (op->regions[i].first) return op->regions[i].first;
-  }
-  return NULL;
+tfrt_op *tfrt_op_first_inside(const tfrt_op *op, size_t region) {
+  while (region < op->region_count && !op->regions[region].first) region++;
+  return region < op->region_count ? op->regions[region].first : NULL;
 }
 
-tfrt_op *tfrt_op_next_nested(const tfrt_op *op, const tfrt_block *root) {
-  tfrt_op *next = op->region_count ? first_inside(op, op->regions) : NULL;
-  while (!next) {
-    if (op->next || op->block == root) return op->next;
-    next = first_inside(op->block->parent, op->block + 1);
-    op = op->block->parent;
+tfrt_op *tfrt_op_next_outside(const tfrt_op *op, const tfrt_block *root) {
+  while (!op->next && op->block != root) {
+    const tfrt_op *parent = op->block->parent;
+    tfrt_op *sibling = tfrt_op_first_inside(parent, (size_t)(op->block - parent->regions) + 1);
+    if (sibling) return sibling;
+    op = parent;
   }
-  return next;
+  return op->next;
 }
 
 tfrt_status tfrt_block_add_argument(tfrt_module *module, tfrt_block *block, tfrt_type type,
@@ -261,6 +277,7 @@ void tfrt_block_erase_arguments(tfrt_block *block, const bool *erased) {
 void tfrt_value_replace(tfrt_value *value, tfrt_value *replacement) {
   while (value != replacement && value->uses) {
     tfrt_use *use = value->uses;
+    note_edit(use->user);
     unlink_use(use);
     link_use(use, replacement);
   }

@@ -2,14 +2,16 @@
  * together, in the order of their making, which the CPU can prefetch. */
 #pragma once
 
-#include "ir/ir.h"
+#include "ir/census.h"
 
 typedef struct {
   tfrt_module module;
   tfrt_arena ops, values, uses;
-  tfrt_map op_names; /* So that ops of one name share its bytes. */
+  tfrt_map kinds; /* By name. */
+  tfrt_op_kind *first_kind;
+  tfrt_edits edits;
 } tfrt_module_storage;
 
-static inline tfrt_module_storage *tfrt_storage_of(tfrt_module *module) {
+static inline tfrt_module_storage *tfrt_storage_of(const tfrt_module *module) {
   return TFRT_CONTAINER_OF(module, tfrt_module_storage, module);
 }

@@ -40,6 +40,25 @@ static const char scalars[] = LOWERED(
     tfrt.return %sum : i32
   });
 
+static const char constants[] = LOWERED(
+  func.func @main(%n: i64) -> (f32, !T, !T, !T) {
+    %real = "tfrt.cast.i64_to_f32"(%n) : (i64) -> f32
+    %each = "corert.const_string_tensor"() {shape = [2], value = ["a", "b"]} : () -> !T
+    %same = "corert.const_string_tensor"() {shape = [1, 2], value = ["c"]} : () -> !T
+    %copies:2 = "tfrt_fallback_async.copy_if_small"(%each) : (!T) -> (!T, !T)
+    tfrt.return %real, %copies#0, %copies#1, %same : f32, !T, !T, !T
+  });
+
+static const char once_within_itself[] = LOWERED(
+  func.func @main(%a: i32) -> i32 {
+    %x = tfrt.once @inner(%a) : (i32) -> (i32)
+    tfrt.return %x : i32
+  }
+  func.func private @inner(%a: i32) -> i32 {
+    %x = tfrt.call @main(%a) : (i32) -> i32
+    tfrt.return %x : i32
+  });
+
 static const char chains[] = LOWERED(
   func.func @_tfrt_resource_init(%ch: !C) -> !C {
     %zero = tfrt_fallback_async.const_dense_tensor dense<0.0> : tensor<f32>
@@ -251,7 +270,24 @@ START_TEST(functions_that_await_each_other_fail) {
 }
 END_TEST
 
+START_TEST(casts_strings_and_copies) {
+  tfrt_tensor **results = CALL(load(0, constants, "main"), INPUTS(I64(SCALAR, 7)));
+  ASSERT_TENSOR(results[0], F32(SCALAR, 7));
+  ASSERT_TENSOR(results[1], STRINGS(DIMS(2), "a", "b"));
+  ASSERT_TENSOR(results[2], results[1]);
+  ASSERT_TENSOR(results[3], STRINGS(DIMS(1, 2), "c", "c"));
+}
+END_TEST
+
+START_TEST(a_function_cannot_wait_for_its_own_only_run) {
+  ASSERT_FAILS(test_try_program(test_runtime(TFRT_NO_WORKERS), once_within_itself, NULL),
+               TFRT_INVALID_ARGUMENT, "comes back to it");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+  tcase_add_test(tests, casts_strings_and_copies);
+  tcase_add_test(tests, a_function_cannot_wait_for_its_own_only_run);
   tcase_add_loop_test(tests, scalars_repeat_and_divide, 0, TEST_WORKER_SETTINGS);
   tcase_add_loop_test(tests, a_chain_fails_with_what_it_waits_for, 0, TEST_WORKER_SETTINGS);
   tcase_add_loop_test(tests, once_keeps_its_first_results_or_error, 0, TEST_WORKER_SETTINGS);

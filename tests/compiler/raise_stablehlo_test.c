@@ -110,6 +110,40 @@ START_TEST(broadcast_slice_and_pad) {
 }
 END_TEST
 
+START_TEST(reshape_transpose_and_concatenate) {
+  tfrt_tensor *x = I32(DIMS(2, 2), 1, 2, 3, 4);
+  ASSERT_TENSOR(HLO("reshape", "tensor<4x1xi32>", INPUTS(x)), I32(DIMS(4, 1), 1, 2, 3, 4));
+  ASSERT_TENSOR(HLO("transpose", "tensor<2x2xi32>", INPUTS(x),
+                    "{permutation = dense<[1, 0]> : tensor<2xi64>}"),
+                I32(DIMS(2, 2), 1, 3, 2, 4));
+  ASSERT_TENSOR(
+      HLO("concatenate", "tensor<2x3xi32>", INPUTS(x, I32(DIMS(2, 1), 5, 6)), "{dimension = 1}"),
+      I32(DIMS(2, 3), 1, 2, 5, 3, 4, 6));
+  ASSERT_TENSOR(
+      HLO("custom_call", "tensor<2x2xi32>", INPUTS(x), "{call_target_name = \"Sharding\"}"), x);
+  ASSERT_FAILS(TRY_HLO("custom_call", "tensor<2x2xi32>", INPUTS(x), "{call_target_name = \"qr\"}"),
+               TFRT_UNIMPLEMENTED, "'qr'");
+  ASSERT_FAILS(TRY_HLO("transpose", "tensor<2x2xi32>", INPUTS(x), "{permutation = [1, 1]}"),
+               TFRT_INVALID_ARGUMENT, "distinct");
+}
+END_TEST
+
+START_TEST(a_quantised_constant_holds_its_stored_integers) {
+  static const char program[] =
+      "!Q = tensor<2x!quant.uniform<u8:f32, 0x3FE0000000000000:1>>\n"
+      "func.func @main() -> (tensor<2xf32>, tensor<2xui8>) {\n"
+      "  %q = \"stablehlo.constant\"() {value = dense<[3, -1]> : tensor<2xi8>} : () -> !Q\n"
+      "  %real = \"quant.dcast\"(%q) : (!Q) -> tensor<2xf32>\n"
+      "  %seen = \"quantfork.stats\"(%real) : (tensor<2xf32>) -> tensor<2xf32>\n"
+      "  %stored = \"quant.scast\"(%q) : (!Q) -> tensor<2xui8>\n"
+      "  return %seen, %stored : tensor<2xf32>, tensor<2xui8> }";
+  tfrt_tensor **results =
+      CALL(test_signature(test_program(test_runtime(TFRT_NO_WORKERS), program), "main"));
+  ASSERT_TENSOR(results[0], F32(DIMS(2), 1, 127));
+  ASSERT_TENSOR(results[1], U8(DIMS(2), 3, 255));
+}
+END_TEST
+
 START_TEST(gather_clamps_its_starts) {
   tfrt_tensor *x = I32(DIMS(3, 3), 0, 1, 2, 3, 4, 5, 6, 7, 8);
   ASSERT_TENSOR(
@@ -193,6 +227,8 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, elementwise_ops);
   tcase_add_test(tests, reduce_takes_in_its_initial_value);
   tcase_add_test(tests, broadcast_slice_and_pad);
+  tcase_add_test(tests, reshape_transpose_and_concatenate);
+  tcase_add_test(tests, a_quantised_constant_holds_its_stored_integers);
   tcase_add_test(tests, gather_clamps_its_starts);
   tcase_add_test(tests, dot_general_with_dimensions_in_any_place);
   tcase_add_test(tests, quantising_rounds_to_even_and_saturates);

@@ -122,7 +122,10 @@ static const char old_spellings[] = MLIR(
     return %2, %3 : !F, !F
   }
   func.func private @negate(%x: !F) -> !F {
-    %0 = "tf.TPUReplicatedInput"(%x) : (!F) -> !F
+    %status = "tf.TPUCompilationResult"() : () -> !S
+    "tf.TPUCompileSucceededAssert"(%status) : (!S) -> ()
+    %sharded = "tf.XlaSharding"(%x) : (!F) -> !F
+    %0 = "tf.TPUReplicatedInput"(%sharded) : (!F) -> !F
     %1 = "tf.Neg"(%0) {_tpu_replicate = "cluster"} : (!F) -> !F
     return %1 : !F
   });

@@ -3,7 +3,7 @@
 
 #define RANDOM(...) test_random_tensor(TFRT_FLOAT32, DIMS(__VA_ARGS__))
 
-/* (residual + dense(tanh(dense(x0))))[:, position] */
+/* (residual + dense(tanh(layer_norm(dense(x0)))))[:, position] */
 static const test_pair *load(int32_t position, const char *residual, const char *results,
                              size_t narrowed) {
   test_pair *pair = test_pair_create();
@@ -14,7 +14,16 @@ static const test_pair *load(int32_t position, const char *residual, const char 
   test_pair_constant(pair, "%istrides", I32(DIMS(2), 1, 1));
   test_pair_constant(pair, "%table", RANDOM(5, 4));
   test_pair_op(pair, "%wide", "BatchMatMulV2", "%x0, %w", "");
-  test_pair_op(pair, "%hidden", "Tanh", "%wide", "");
+  test_pair_constant(pair, "%ilast", I32(SCALAR, -1));
+  test_pair_constant(pair, "%epsilon", F32(SCALAR, 0.5));
+  test_pair_op(pair, "%mean", "Mean", "%wide, %ilast", "keep_dims = true");
+  test_pair_op(pair, "%squares", "SquaredDifference", "%wide, %mean", "");
+  test_pair_op(pair, "%variance", "Mean", "%squares, %ilast", "keep_dims = true");
+  test_pair_op(pair, "%padded", "AddV2", "%variance, %epsilon", "");
+  test_pair_op(pair, "%spread", "Sqrt", "%padded", "");
+  test_pair_op(pair, "%centred", "Sub", "%wide, %mean", "");
+  test_pair_op(pair, "%normal", "RealDiv", "%centred, %spread", "");
+  test_pair_op(pair, "%hidden", "Tanh", "%normal", "");
   test_pair_op(pair, "%fed", "BatchMatMulV2", "%hidden, %u", "");
   test_pair_op(pair, "%sum", "AddV2", residual, "");
   test_pair_op(pair, "%y", "StridedSlice", "%sum, %ibegin, %iend, %istrides",

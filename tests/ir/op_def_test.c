@@ -1,6 +1,8 @@
-/* The table of ops, and what follows from a definition. */
+/* The table of ops, what follows from a definition, and how attributes and ops are compared and
+ * counted. */
 #include "ir/op_def.h"
 
+#include "ir/census.h"
 #include "support/op_test.h"
 
 static const char table[] =
@@ -126,7 +128,67 @@ START_TEST(verifying_refuses_what_kernels_could_not_trust) {
 }
 END_TEST
 
+START_TEST(an_attribute_equals_only_itself) {
+  const tfrt_attr numbers[] = {tfrt_int_attr(1), tfrt_int_attr(2)};
+  const tfrt_named_attr items[] = {
+      {"a", numbers[0]}, {"b", numbers[1]}, {"a", numbers[0]}, {"a", numbers[1]}};
+  const int64_t dims[] = {2, 3};
+  tfrt_attr bound_symbol = tfrt_symbol_attr("f");
+  bound_symbol.symbol.dict = (tfrt_dict){items, 1};
+  const tfrt_attr attrs[] = {{TFRT_ATTR_UNIT},
+                             tfrt_bool_attr(true),
+                             tfrt_bool_attr(false),
+                             numbers[0],
+                             tfrt_float_attr(0.0),
+                             tfrt_float_attr(-0.0),
+                             tfrt_string_attr("f"),
+                             tfrt_dtype_attr(TFRT_INT32),
+                             tfrt_shape_attr(1, dims),
+                             tfrt_shape_attr(1, dims + 1),
+                             tfrt_tensor_attr(I32(SCALAR, 1)),
+                             tfrt_tensor_attr(I32(DIMS(1), 1)),
+                             tfrt_symbol_attr("f"),
+                             tfrt_symbol_attr("g"),
+                             bound_symbol,
+                             tfrt_list_attr(numbers, 1),
+                             tfrt_list_attr(numbers + 1, 1),
+                             tfrt_list_attr(numbers, 2),
+                             tfrt_dict_attr((tfrt_dict){items, 1}),
+                             tfrt_dict_attr((tfrt_dict){items + 3, 1}),
+                             tfrt_dict_attr((tfrt_dict){items, 2})};
+  for (size_t i = 0; i < TFRT_COUNT_OF(attrs); i++) {
+    for (size_t j = 0; j < TFRT_COUNT_OF(attrs); j++)
+      ck_assert_msg(tfrt_attr_equal(&attrs[i], &attrs[j]) == (i == j), "%zu and %zu", i, j);
+  }
+  tfrt_attr reordered = tfrt_dict_attr((tfrt_dict){items + 1, 2});
+  ck_assert(tfrt_attr_equal(&reordered, &attrs[TFRT_COUNT_OF(attrs) - 1]));
+}
+END_TEST
+
+START_TEST(the_census_follows_every_edit) {
+  tfrt_module *module = new_module();
+  tfrt_op *function, *op;
+  ASSERT_OK(tfrt_function_create(module, "f", &function));
+  ASSERT_OK(tfrt_op_create(module, &(tfrt_op_spec){"tf.NoOp"}, &op));
+  ck_assert(!TFRT_MODULE_HAS(module, "tf.NoOp"));
+  tfrt_edits before = tfrt_module_edits(module);
+  tfrt_block_append(tfrt_function_body(function), op);
+  ASSERT_OK(tfrt_op_rename(module, op, "my.op"));
+  ck_assert(TFRT_MODULE_HAS(module, "tf.", "my.") && !TFRT_MODULE_HAS(module, "tf."));
+  ck_assert_uint_gt(tfrt_module_edits(module).all, before.all);
+  ck_assert_uint_eq(tfrt_module_edits(module).to_calls, before.to_calls);
+  ASSERT_OK(tfrt_op_set_attr(module, op, "f", tfrt_symbol_attr("f")));
+  ck_assert_uint_gt(tfrt_module_edits(module).to_calls, before.to_calls);
+  ck_assert_uint_eq(tfrt_module_size(module), 2);
+  tfrt_op_erase(function);
+  tfrt_op_erase(op);
+  ck_assert_uint_eq(tfrt_module_size(module), 0);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+  tcase_add_test(tests, an_attribute_equals_only_itself);
+  tcase_add_test(tests, the_census_follows_every_edit);
   tcase_add_test(tests, every_line_is_found_and_parsed);
   tcase_add_test(tests, defaults_keep_their_values);
   tcase_add_test(tests, attributes_follow_from_operands_and_results);

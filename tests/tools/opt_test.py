@@ -88,8 +88,8 @@ class Passes(Case):
                 self.assertEqual(answers(path, request), expected)
 
     def test_they_run_in_the_order_given(self):
-        self.assertIn("@map(", self.opt(MAP_FN, "--passes", "raise-tf,prune,inline"))
-        self.assertNotIn("@map(", self.opt(MAP_FN, "--passes", "raise-tf,inline,prune"))
+        self.assertIn("@map(", self.opt(MAP_FN, "--passes", "inline,raise-tf"))
+        self.assertNotIn("@map(", self.opt(MAP_FN, "--passes", "raise-tf,inline"))
 
     def test_independent_products_are_marked_with_different_streams(self):
         printed = self.opt(self.write(TWO_PRODUCTS), "--passes", "mark-streams")

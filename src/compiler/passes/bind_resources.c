@@ -27,6 +27,7 @@ static tfrt_status bind(const tfrt_compilation *compilation, tfrt_op *op) {
 }
 
 tfrt_status tfrt_bind_resources(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf._TfrtGetResource")) return NULL;
   if (!compilation->environment) return NULL;
   tfrt_call_graph graph;
   TFRT_TRY(tfrt_call_graph_build(&graph, &compilation->scratch, compilation->module,

@@ -1,43 +1,29 @@
 /* Makes every dtype that an op or a callee counts on certain. Where a value's dtype is known only
  * at run time, an Identity that states the dtype goes in between; lowering turns that into a check.
  */
-#include "compiler/call_graph.h"
 #include "compiler/control_flow.h"
 #include "compiler/effects.h"
+#include "compiler/raise/raise.h"
 #include "ir/op_def.h"
-
-static tfrt_status require(tfrt_module *module, tfrt_op *op, size_t operand, tfrt_dtype dtype) {
-  tfrt_value *value = tfrt_op_operand(op, operand);
-  if (!dtype || value->type.dtype == dtype) return NULL;
-  TFRT_REQUIRE(!value->type.dtype, "operand %zu is %s; expected %s", operand,
-               tfrt_dtype_name(value->type.dtype), tfrt_dtype_name(dtype));
-  tfrt_type type = tfrt_unranked_type(dtype);
-  tfrt_named_attr attr = {"T", tfrt_dtype_attr(dtype)};
-  tfrt_op *check;
-  TFRT_TRY(tfrt_op_create_before(
-      module, op, &(tfrt_op_spec){"tf.Identity", &value, 1, &type, 1, .attrs = {&attr, 1}},
-      &check));
-  tfrt_op_set_operand(op, operand, check->results);
-  return NULL;
-}
 
 static tfrt_status check_callee(tfrt_module *module, tfrt_op *op, tfrt_control control,
                                 size_t index) {
   const tfrt_op *callee = tfrt_control_callee(module, op, index);
   const tfrt_block *body = tfrt_function_body(callee);
-  bool is_loop = control.kind == TFRT_CONTROL_WHILE || control.kind == TFRT_CONTROL_LOOP;
+  bool is_loop = tfrt_control_is_loop(control);
   /* A loop's operands can become its results, and its body's results its callees' arguments. */
   tfrt_op *turn_end =
       is_loop ? tfrt_function_body(tfrt_control_callee(module, op, control.callee_count - 1))->last
               : NULL;
   for (size_t i = 0; i < body->argument_count; i++) {
-    TFRT_TRY(require(module, op, control.first_argument + i, body->arguments[i]->type.dtype));
+    TFRT_TRY(
+        tfrt_require_dtype(module, op, control.first_argument + i, body->arguments[i]->type.dtype));
     if (!is_loop) continue;
-    TFRT_TRY(require(module, op, control.first_argument + i, op->results[i].type.dtype));
-    TFRT_TRY(require(module, turn_end, i, body->arguments[i]->type.dtype));
+    TFRT_TRY(tfrt_require_dtype(module, op, control.first_argument + i, op->results[i].type.dtype));
+    TFRT_TRY(tfrt_require_dtype(module, turn_end, i, body->arguments[i]->type.dtype));
   }
   for (size_t i = 0; tfrt_control_returns(control, index) && i < op->result_count; i++) {
-    tfrt_status status = require(module, body->last, i, op->results[i].type.dtype);
+    tfrt_status status = tfrt_require_dtype(module, body->last, i, op->results[i].type.dtype);
     if (status)
       return tfrt_status_annotate(status, "the return of '%s'", tfrt_function_name(callee));
   }
@@ -64,15 +50,14 @@ static tfrt_status check_op(tfrt_compilation *compilation, tfrt_op *op) {
     if (tfrt_op_operand(op, i)->type.dtype) continue;
     TFRT_REQUIRE(dtypes[i] || op->operand_count == 1, "no attribute gives the dtype of operand %zu",
                  i);
-    TFRT_TRY(require(compilation->module, op, i, dtypes[i]));
+    TFRT_TRY(tfrt_require_dtype(compilation->module, op, i, dtypes[i]));
   }
   return tfrt_op_verify(op);
 }
 
 tfrt_status tfrt_check_dtypes(tfrt_compilation *compilation) {
   tfrt_call_graph graph;
-  TFRT_TRY(tfrt_call_graph_build(&graph, &compilation->scratch, compilation->module,
-                                 TFRT_FROM_ALL_ROOTS));
+  TFRT_TRY(tfrt_calls_analyze(compilation, &graph));
   for (size_t i = 0; i < graph.functions.count; i++) {
     TFRT_FOR_EACH_OP (op, tfrt_function_body(graph.functions.items[i]->function)) {
       tfrt_status status = check_op(compilation, op);

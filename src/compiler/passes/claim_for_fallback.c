@@ -1,7 +1,6 @@
 /* Settles, before the optimisers, what the fallback needs from the program as it was written. An op
  * that must run in TensorFlow despite a native kernel becomes "fallback.OP", which no later pass
  * folds or fuses; and TensorFlow gets the functions of the ops that it runs. */
-#include "compiler/call_graph.h"
 #include "compiler/control_flow.h"
 #include "compiler/effects.h"
 #include "ir/op_def.h"
@@ -34,13 +33,14 @@ static bool takes_resource_of_tensorflow(const tfrt_registry *registry, const tf
 static tfrt_status claim(tfrt_compilation *compilation, tfrt_op *op) {
   tfrt_module *module = compilation->module;
   if (!op->def || tfrt_op_is_hosts(op) || tfrt_op_control(op).kind) return NULL;
-  if (!tfrt_registry_find(compilation->registry, op)) {
-    bool has_callees = tfrt_next_callee(&(tfrt_callees){module, op}) != NULL;
-    return has_callees ? tfrt_fallback_export_callees(compilation->environment, module, op) : NULL;
+  if (tfrt_next_callee(&(tfrt_callees){module, op}) &&
+      !tfrt_registry_find(compilation->registry, op)) {
+    return tfrt_fallback_export_callees(compilation->environment, module, op);
   }
   bool has_kernel = false;
-  if ((compilation->options->prefer_fallback && is_stateless(op)) ||
-      takes_resource_of_tensorflow(compilation->registry, op)) {
+  bool is_wanted = (compilation->options->prefer_fallback && is_stateless(op)) ||
+                   takes_resource_of_tensorflow(compilation->registry, op);
+  if (is_wanted && tfrt_registry_find(compilation->registry, op)) {
     TFRT_TRY(tfrt_fallback_has_kernel(compilation->environment, op->def->name, &has_kernel));
   }
   if (!has_kernel) return NULL;
@@ -51,8 +51,7 @@ static tfrt_status claim(tfrt_compilation *compilation, tfrt_op *op) {
 tfrt_status tfrt_claim_for_fallback(tfrt_compilation *compilation) {
   if (!compilation->environment) return NULL;
   tfrt_call_graph graph;
-  TFRT_TRY(tfrt_call_graph_build(&graph, &compilation->scratch, compilation->module,
-                                 TFRT_FROM_ALL_ROOTS));
+  TFRT_TRY(tfrt_calls_analyze(compilation, &graph));
   for (size_t i = 0; i < graph.functions.count; i++) {
     TFRT_FOR_EACH_OP (op, tfrt_function_body(graph.functions.items[i]->function)) {
       TFRT_TRY(claim(compilation, op));

@@ -132,6 +132,7 @@ static void erase_replaced(tfrt_module *module) {
 }
 
 tfrt_status tfrt_deduplicate_batch_functions(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.BatchFunction")) return NULL;
   tfrt_module *module = compilation->module;
   comparison self = {module, &compilation->scratch};
   tfrt_map firsts = {0};

@@ -6,6 +6,7 @@
 #include "import/mlir/spelling.h"
 
 static bool is_empty(const tfrt_value *value) {
+  if (value->type.kind != TFRT_TYPE_OTHER) return false;
   return tfrt_mlir_type_is(value->type, TFRT_CHAIN_TYPE) ||
          tfrt_mlir_type_is(value->type, TFRT_OP_HANDLER_TYPE) ||
          tfrt_type_is(value->type, "!tfrt_fallback.tf_allocator");

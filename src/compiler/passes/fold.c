@@ -10,6 +10,7 @@ tfrt_status tfrt_fold_constants(tfrt_compilation *compilation) {
   TFRT_TRY(tfrt_effects_analyze(compilation, &graph));
   for (size_t i = 0; i < graph.functions.count; i++) {
     TFRT_FOR_EACH_OP (op, tfrt_function_body(graph.functions.items[i]->function)) {
+      op->mark.number = false;
       if (tfrt_op_can_fold(op) && !tfrt_op_control(op).kind &&
           !tfrt_op_effects(compilation, &graph, op)) {
         TFRT_TRY(tfrt_fold_op(compilation, op, false));

@@ -11,12 +11,6 @@
 
 enum { MOST_AXES = 8 };
 
-/* The op of that name with so many operands that computes `value`, else NULL. */
-static const tfrt_op *made_by(const tfrt_value *value, const char *name, size_t operand_count) {
-  const tfrt_op *op = value ? value->producer : NULL;
-  return tfrt_op_is(op, name) && op->operand_count == operand_count ? op : NULL;
-}
-
 /* Whether an operand is the constant vector first, first + 1, ... of `count` integers; or, for a
  * count of 0, the scalar `first`. */
 static bool counts_up(const tfrt_op *op, size_t operand, int64_t first, int count) {
@@ -28,21 +22,16 @@ static bool counts_up(const tfrt_op *op, size_t operand, int64_t first, int coun
   return true;
 }
 
-static bool is_zero(const tfrt_op *op, const char *name) {
-  const tfrt_attr *attr = tfrt_op_attr_or_default(op, name);
-  return attr && attr->kind == TFRT_ATTR_INT && !attr->integer;
-}
-
 /* Whether `value` holds the sizes of `count` axes of `x`, from `first` on. */
 static bool are_sizes(const tfrt_value *value, const tfrt_value *x, int first, int count) {
-  const tfrt_op *gather = made_by(value, "tf.GatherV2", 3);
-  const tfrt_op *shape = gather ? made_by(tfrt_op_operand(gather, 0), "tf.Shape", 1) : NULL;
+  const tfrt_op *gather = tfrt_made_by(value, "tf.GatherV2", 3);
+  const tfrt_op *shape = gather ? tfrt_made_by(tfrt_op_operand(gather, 0), "tf.Shape", 1) : NULL;
   return shape && tfrt_op_operand(shape, 0) == x && counts_up(gather, 1, first, count) &&
-         counts_up(gather, 2, 0, 0) && is_zero(gather, "batch_dims");
+         counts_up(gather, 2, 0, 0) && tfrt_int_or(gather, "batch_dims", -1) == 0;
 }
 
 static bool is_size_product(const tfrt_value *value, const tfrt_value *x, int first, int count) {
-  const tfrt_op *op = made_by(value, "tf.Prod", 2);
+  const tfrt_op *op = tfrt_made_by(value, "tf.Prod", 2);
   return op && are_sizes(tfrt_op_operand(op, 0), x, first, count) &&
          (counts_up(op, 1, 0, 1) || counts_up(op, 1, 0, 0)) && tfrt_flag_is(op, "keep_dims", false);
 }
@@ -52,12 +41,12 @@ static tfrt_value *flattened_in(const tfrt_value *matrix, int *out_rank) {
   const tfrt_op *reshape = tfrt_computed_by(matrix, "tf.Reshape");
   if (!reshape) return NULL;
   const tfrt_op *transpose = tfrt_computed_by(tfrt_op_operand(reshape, 0), "tf.Transpose");
-  const tfrt_op *sizes = made_by(tfrt_op_operand(reshape, 1), "tf.Pack", 2);
+  const tfrt_op *sizes = tfrt_made_by(tfrt_op_operand(reshape, 1), "tf.Pack", 2);
   const tfrt_tensor *order = transpose ? tfrt_index_constant(tfrt_op_operand(transpose, 1)) : NULL;
   if (!sizes || !order || order->count < 2 || order->count > MOST_AXES) return NULL;
   tfrt_value *x = tfrt_op_operand(transpose, 0);
   int rank = *out_rank = (int)order->count;
-  bool matches = counts_up(transpose, 1, 0, rank) && is_zero(sizes, "axis") &&
+  bool matches = counts_up(transpose, 1, 0, rank) && tfrt_int_or(sizes, "axis", -1) == 0 &&
                  is_size_product(tfrt_op_operand(sizes, 0), x, 0, rank - 1) &&
                  is_size_product(tfrt_op_operand(sizes, 1), x, rank - 1, 1);
   return matches ? x : NULL;
@@ -76,7 +65,7 @@ static const tfrt_tensor *weights_of(const tfrt_op *product) {
 
 static tfrt_status fold_flattening(tfrt_module *module, const tfrt_op *reshape) {
   const tfrt_op *product = tfrt_computed_by(tfrt_op_operand(reshape, 0), "tf.MatMul");
-  const tfrt_op *sizes = made_by(tfrt_op_operand(reshape, 1), "tf.ConcatV2", 3);
+  const tfrt_op *sizes = tfrt_made_by(tfrt_op_operand(reshape, 1), "tf.ConcatV2", 3);
   const tfrt_tensor *weights = weights_of(product);
   if (!weights || !sizes || !tfrt_value_only_user(product->results)) return NULL;
   int rank;
@@ -129,6 +118,7 @@ static tfrt_status add_before_reshaping(tfrt_module *module, tfrt_op *reshape) {
 }
 
 tfrt_status tfrt_fold_tensordot(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.MatMul", "tf.BatchMatMulV2")) return NULL;
   TFRT_FOR_EACH_NESTED_OP (op, &compilation->module->body) {
     if (op->result_count != 1 || !tfrt_computed_by(op->results, "tf.Reshape")) continue;
     TFRT_TRY(fold_flattening(compilation->module, op));

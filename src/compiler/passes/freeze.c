@@ -1,4 +1,5 @@
 /* Replaces the reads of variables that nothing can write with their values. */
+#include "compiler/arithmetic.h"
 #include "compiler/effects.h"
 #include "compiler/resource_usage.h"
 #include "ir/op_def.h"
@@ -25,11 +26,6 @@ static const frozen_form *form_of(const tfrt_op *op) {
   return NULL;
 }
 
-static int64_t batch_dims_of(const tfrt_op *op) {
-  const tfrt_attr *attr = tfrt_op_attr(op, "batch_dims", TFRT_ATTR_INT);
-  return attr ? attr->integer : 0;
-}
-
 /* A reference to the value that `op` always reads, else NULL. A read that must fail is left to
  * fail. */
 static tfrt_tensor *frozen_value(const tfrt_compilation *compilation, const tfrt_op *op) {
@@ -39,7 +35,7 @@ static tfrt_tensor *frozen_value(const tfrt_compilation *compilation, const tfrt
   tfrt_resource_key key = tfrt_handle_key(handle);
   bool is_ref = tfrt_op_is(op, "tfrt.read_ref");
   if (key.kind != (is_ref ? TFRT_RESOURCE_REF_VARIABLE : TFRT_RESOURCE_VARIABLE) ||
-      batch_dims_of(op) < 0 || tfrt_resource_is_written(compilation->usage, key) ||
+      tfrt_int_or(op, "batch_dims", 0) < 0 || tfrt_resource_is_written(compilation->usage, key) ||
       tfrt_manager_may_change(resources, key.kind, key.container, key.name)) {
     return NULL;
   }
@@ -54,7 +50,7 @@ static tfrt_tensor *frozen_value(const tfrt_compilation *compilation, const tfrt
 static tfrt_status apply_pure_op(tfrt_module *module, tfrt_op *op, const frozen_form *form,
                                  tfrt_value **value) {
   tfrt_value *operands[3] = {*value, op->operand_count > 1 ? tfrt_op_operand(op, 1) : NULL};
-  int64_t batch_dims = batch_dims_of(op);
+  int64_t batch_dims = tfrt_int_or(op, "batch_dims", 0);
   tfrt_named_attr attr = {"batch_dims", tfrt_int_attr(batch_dims)};
   tfrt_op_spec spec = {form->pure_op, operands, op->operand_count, &op->results->type, 1};
   if (tfrt_op_is(op, "tf.ResourceGather")) {
@@ -84,15 +80,15 @@ static tfrt_status freeze_in(const tfrt_compilation *compilation, const tfrt_op 
 }
 
 tfrt_status tfrt_freeze_variables(tfrt_compilation *compilation) {
+  if (!(tfrt_module_traits(compilation->module) & TFRT_TRAIT_ONLY_READS)) return NULL;
   if (!compilation->environment || !compilation->usage) return NULL;
   /* Initialisers, where they are kept, must go on seeing the values of their own time. */
-  tfrt_call_graph served, initializing;
-  tfrt_arena *scratch = &compilation->scratch;
-  TFRT_TRY(tfrt_call_graph_build(&served, scratch, compilation->module, TFRT_FROM_ENTRY_POINTS));
-  TFRT_TRY(
-      tfrt_call_graph_build(&initializing, scratch, compilation->module, TFRT_FROM_INITIALIZERS));
-  for (size_t i = 0; i < served.functions.count; i++) {
-    const tfrt_op *function = served.functions.items[i]->function;
+  tfrt_call_graph graph, initializing;
+  TFRT_TRY(tfrt_calls_analyze(compilation, &graph));
+  TFRT_TRY(tfrt_call_graph_build(&initializing, &compilation->scratch, compilation->module,
+                                 TFRT_FROM_INITIALIZERS));
+  for (size_t i = 0; i < graph.functions.count; i++) {
+    const tfrt_op *function = graph.functions.items[i]->function;
     if (!tfrt_call_graph_find(&initializing, function)) TFRT_TRY(freeze_in(compilation, function));
   }
   return NULL;

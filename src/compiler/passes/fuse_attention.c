@@ -19,20 +19,14 @@ typedef struct {
   tfrt_value *result;
 } match;
 
-/* The binary op of that name that computes a mask, else NULL. */
-static tfrt_op *mask_op(const tfrt_value *value, const char *name) {
-  tfrt_op *op = value->producer;
-  return tfrt_op_is(op, name) && op->operand_count == 2 ? op : NULL;
-}
-
 static void erase_if_unused(tfrt_op *op) {
   if (op->result_count == 1 && !op->results->uses) tfrt_op_erase(op);
 }
 
 /* Keras 3 joins its mask with ones_like(scores), which changes nothing, and is a second use. */
 static void drop_all_true_mask(tfrt_op *select) {
-  tfrt_op *both = mask_op(tfrt_op_operand(select, 0), "tf.LogicalAnd");
-  tfrt_op *fill = both ? mask_op(tfrt_op_operand(both, 0), "tf.Fill") : NULL;
+  tfrt_op *both = tfrt_made_by(tfrt_op_operand(select, 0), "tf.LogicalAnd", 2);
+  tfrt_op *fill = both ? tfrt_made_by(tfrt_op_operand(both, 0), "tf.Fill", 2) : NULL;
   if (!fill) return;
   tfrt_op *shape = tfrt_op_operand(fill, 0)->producer;
   const tfrt_tensor *flag = tfrt_value_constant(tfrt_op_operand(fill, 1));
@@ -289,6 +283,7 @@ static tfrt_status fuse(tfrt_module *module, match *m) {
 }
 
 tfrt_status tfrt_fuse_attention(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.Softmax")) return NULL;
   TFRT_FOR_EACH_NESTED_OP (op, &compilation->module->body) {
     if (op->result_count != 1) continue;
     if (tfrt_computed_by(op->results, "tf.SelectV2")) drop_all_true_mask(op);

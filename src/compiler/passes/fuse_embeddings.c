@@ -90,6 +90,7 @@ static tfrt_status fuse(tfrt_compilation *compilation, tfrt_op *op, join found) 
 }
 
 tfrt_status tfrt_fuse_embeddings(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.Gather")) return NULL;
   TFRT_FOR_EACH_FUNCTION (function, compilation->module) {
     TFRT_FOR_EACH_OP (op, tfrt_function_body(function)) {
       join found = join_of(op);

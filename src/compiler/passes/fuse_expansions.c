@@ -47,6 +47,7 @@ static tfrt_status join(tfrt_module *module, tfrt_op *pointwise, tfrt_op *depthw
 }
 
 tfrt_status tfrt_fuse_expansions(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "fused.DepthwiseConv2dNative")) return NULL;
   TFRT_FOR_EACH_NESTED_OP (op, &compilation->module->body) {
     if (!tfrt_op_is(op, "fused.DepthwiseConv2dNative") || !is_channels_last(op)) continue;
     tfrt_op *pointwise = tfrt_op_operand(op, 0)->producer;

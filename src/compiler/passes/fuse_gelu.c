@@ -73,6 +73,7 @@ static const char *name_of(const tfrt_value *x, const tfrt_value *gate) {
 }
 
 tfrt_status tfrt_fuse_gelu(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.Erf", "tf.Tanh")) return NULL;
   TFRT_FOR_EACH_NESTED_OP (op, &compilation->module->body) {
     if (!tfrt_op_is(op, "tf.Mul") || op->result_count != 1) continue;
     product whole = multiply_out(op->results);

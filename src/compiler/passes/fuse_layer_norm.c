@@ -18,16 +18,11 @@ typedef struct {
   tfrt_tensor *gamma, *beta;
 } layer_norm;
 
-static bool is_flag_set(const tfrt_op *op, const char *name) {
-  const tfrt_attr *attr = tfrt_op_attr_or_default(op, name);
-  return attr && attr->kind == TFRT_ATTR_BOOL && attr->flag;
-}
-
 /* The operand of a Mean that keeps its one constant axis, else NULL. */
 static tfrt_value *averaged(const tfrt_value *value, int64_t *out_axis) {
   const tfrt_op *op = tfrt_computed_by(value, "tf.Mean");
   const tfrt_tensor *axes = op ? tfrt_value_constant(tfrt_op_operand(op, 1)) : NULL;
-  if (!axes || axes->count != 1 || !is_flag_set(op, "keep_dims")) return NULL;
+  if (!axes || axes->count != 1 || !tfrt_flag_is(op, "keep_dims", true)) return NULL;
   *out_axis = tfrt_tensor_int_at(axes, 0);
   return tfrt_op_operand(op, 0);
 }
@@ -178,7 +173,7 @@ static bool is_filled_with(const tfrt_value *value, float expected, shape_entry 
 
 static bool match_batch_norm(const tfrt_value *value, layer_norm *norm) {
   const tfrt_op *op = tfrt_computed_by(value, "tf.FusedBatchNormV3");
-  if (!op || !is_flag_set(op, "is_training") ||
+  if (!op || !tfrt_flag_is(op, "is_training", true) ||
       strcmp(tfrt_op_text(op, "data_format", ""), "NCHW") != 0) {
     return false;
   }
@@ -215,6 +210,7 @@ static tfrt_status fuse(tfrt_module *module, tfrt_value *value) {
 }
 
 tfrt_status tfrt_fuse_layer_norm(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.Mean", "tf.FusedBatchNormV3")) return NULL;
   TFRT_FOR_EACH_FUNCTION (function, compilation->module) {
     /* Backwards, so that the whole of a formula is found before its start. */
     for (tfrt_op *op = tfrt_function_body(function)->last; op; op = op->previous) {

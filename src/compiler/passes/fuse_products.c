@@ -233,6 +233,7 @@ static bool may_be_product(const tfrt_op *op) {
 }
 
 tfrt_status tfrt_fuse_products(tfrt_compilation *compilation) {
+  if (!(tfrt_module_traits(compilation->module) & TFRT_TRAIT_MULTIPLIES)) return NULL;
   if (!compilation->environment) return NULL;
   TFRT_VECTOR(tfrt_op *) found = {0};
   TFRT_FOR_EACH_NESTED_OP (op, &compilation->module->body) {

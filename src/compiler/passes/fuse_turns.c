@@ -1,8 +1,9 @@
 /* Where a counted loop does nothing but one elementwise run, as iterations to a fixed point do,
  * that run becomes "fused.turns", and the counters rise by however many turns it has taken. The
  * loop itself stays, to end it, to let shapes settle, and to heed cancellation. */
+#include "compiler/analyses.h"
 #include "compiler/control_flow.h"
-#include "compiler/pass.h"
+#include "compiler/copying.h"
 #include "ops/math/fused/program.h"
 #include "tensor/values.h"
 
@@ -16,10 +17,6 @@ typedef struct {
   size_t bound_count;
 } counted_loop;
 
-static bool is_binary(const tfrt_op *op, const char *name) {
-  return tfrt_op_is(op, name) && op->operand_count == 2 && op->result_count == 1;
-}
-
 static tfrt_value *next_value(const counted_loop *loop, const tfrt_value *argument) {
   return tfrt_op_operand(loop->body->last, argument->index);
 }
@@ -31,7 +28,7 @@ static bool is_invariant(const counted_loop *loop, const tfrt_value *value) {
 /* The argument that `value` raises by one for the next turn, else NULL. */
 static tfrt_value *counter_of(const counted_loop *loop, const tfrt_value *value) {
   const tfrt_op *op = value->producer;
-  if (!is_binary(op, "tf.AddV2") && !is_binary(op, "tf.Add")) return NULL;
+  if (!tfrt_op_has_form(op, "tf.AddV2", 2) && !tfrt_op_has_form(op, "tf.Add", 2)) return NULL;
   tfrt_value *counter = tfrt_op_operand(op, 0);
   const tfrt_tensor *step = tfrt_value_constant(tfrt_op_operand(op, 1));
   bool adds_one =
@@ -44,7 +41,7 @@ static tfrt_value *counter_of(const counted_loop *loop, const tfrt_value *value)
 
 static bool read_test(counted_loop *loop, const tfrt_value *value) {
   const tfrt_op *op = value->producer;
-  if (!is_binary(op, "tf.Less")) return false;
+  if (!tfrt_op_has_form(op, "tf.Less", 2)) return false;
   tfrt_value *counter = counter_of(loop, tfrt_op_operand(op, 0)), *limit = tfrt_op_operand(op, 1);
   loop->bounds[loop->bound_count++] = counter;
   loop->bounds[loop->bound_count++] = limit;
@@ -55,7 +52,7 @@ static bool read_test(counted_loop *loop, const tfrt_value *value) {
 static size_t read_condition(counted_loop *loop) {
   const tfrt_value *condition = tfrt_op_operand(loop->body->last, loop->body->argument_count);
   const tfrt_op *op = condition->producer;
-  if (!is_binary(op, "tf.LogicalAnd")) return read_test(loop, condition);
+  if (!tfrt_op_has_form(op, "tf.LogicalAnd", 2)) return read_test(loop, condition);
   const tfrt_value *a = tfrt_op_operand(op, 0), *b = tfrt_op_operand(op, 1);
   return a != b && read_test(loop, a) && read_test(loop, b) ? 3 : 0;
 }
@@ -132,18 +129,27 @@ static tfrt_status rewrite(tfrt_compilation *compilation, const counted_loop *lo
   return NULL;
 }
 
+static tfrt_status fuse(tfrt_compilation *compilation, const tfrt_call_graph *graph, tfrt_op *op) {
+  const tfrt_module *module = compilation->module;
+  if (!tfrt_control_is_sound(module, op)) return NULL;
+  tfrt_op *function = tfrt_control_callee(module, op, 0);
+  counted_loop loop;
+  if (!tfrt_may_study(compilation, graph, function) || !match(function, &loop)) return NULL;
+  /* To any other caller the function must remain one turn. */
+  bool owns;
+  TFRT_TRY(tfrt_own_callees(compilation, graph, op, &owns));
+  return owns && match(tfrt_control_callee(module, op, 0), &loop) ? rewrite(compilation, &loop)
+                                                                  : NULL;
+}
+
 tfrt_status tfrt_fuse_turns(tfrt_compilation *compilation) {
-  tfrt_module *module = compilation->module;
-  TFRT_FOR_EACH_NESTED_OP (op, &module->body) {
-    if (tfrt_op_control(op).kind != TFRT_CONTROL_LOOP || !tfrt_control_is_sound(module, op))
-      continue;
-    tfrt_op *function = tfrt_control_callee(module, op, 0);
-    counted_loop loop;
-    if (!match(function, &loop)) continue;
-    /* A copy, as to any other caller the function must remain one turn. */
-    TFRT_TRY(tfrt_function_clone(module, function, tfrt_function_name(function), &function));
-    TFRT_TRY(tfrt_control_set_callee(module, op, 0, function));
-    if (match(function, &loop)) TFRT_TRY(rewrite(compilation, &loop));
+  if (!TFRT_MODULE_HAS(compilation->module, "tfrt.while")) return NULL;
+  tfrt_call_graph graph;
+  TFRT_TRY(tfrt_calls_analyze(compilation, &graph));
+  for (size_t i = 0; i < graph.functions.count; i++) {
+    TFRT_FOR_EACH_OP (op, tfrt_function_body(graph.functions.items[i]->function)) {
+      if (tfrt_op_control(op).kind == TFRT_CONTROL_LOOP) TFRT_TRY(fuse(compilation, &graph, op));
+    }
   }
   return NULL;
 }

@@ -4,15 +4,9 @@
  *   id = find(table, word, missing);  id != missing ? id : hash_bucket(word) + first_bucket
  *
  * `first_bucket` is a constant, or the table's size. */
+#include "compiler/arithmetic.h"
 #include "compiler/pass.h"
 #include "resources/table.h"
-
-/* The op behind `value`, if it has that name and so many operands. */
-static tfrt_op *made_by(const tfrt_value *value, const char *name, size_t operand_count) {
-  tfrt_op *op = value->producer;
-  return tfrt_op_is(op, name) && op->operand_count == operand_count && op->result_count == 1 ? op
-                                                                                             : NULL;
-}
 
 static bool read_scalar(const tfrt_value *value, int64_t *out_number) {
   const tfrt_tensor *constant = tfrt_value_constant(value);
@@ -42,13 +36,13 @@ typedef struct {
 
 static bool match_buckets(tfrt_value *buckets, pattern *found) {
   static const char hash_name[] = "tf.StringToHashBucketFast";
-  found->add = made_by(buckets, "tf.AddV2", 2);
-  if (!found->add) found->add = made_by(buckets, "tf.Add", 2);
-  found->hash = made_by(found->add ? tfrt_op_operand(found->add, 0) : buckets, hash_name, 1);
+  found->add = tfrt_made_by(buckets, "tf.AddV2", 2);
+  if (!found->add) found->add = tfrt_made_by(buckets, "tf.Add", 2);
+  found->hash = tfrt_made_by(found->add ? tfrt_op_operand(found->add, 0) : buckets, hash_name, 1);
   if (!found->hash || tfrt_op_operand(found->hash, 0) != tfrt_op_operand(found->find, 1))
     return false;
   if (!found->add || read_scalar(tfrt_op_operand(found->add, 1), &found->first_bucket)) return true;
-  found->size = made_by(tfrt_op_operand(found->add, 1), "tf.LookupTableSizeV2", 1);
+  found->size = tfrt_made_by(tfrt_op_operand(found->add, 1), "tf.LookupTableSizeV2", 1);
   const tfrt_tensor *counted =
       found->size ? tfrt_value_constant(tfrt_op_operand(found->size, 0)) : NULL;
   return counted &&
@@ -56,13 +50,13 @@ static bool match_buckets(tfrt_value *buckets, pattern *found) {
 }
 
 static bool match(const tfrt_op *select, pattern *found) {
-  if (!select->result_count ||
-      !(made_by(select->results, "tf.SelectV2", 3) || made_by(select->results, "tf.Select", 3)))
+  if (!select->result_count || !(tfrt_made_by(select->results, "tf.SelectV2", 3) ||
+                                 tfrt_made_by(select->results, "tf.Select", 3)))
     return false;
-  tfrt_op *is_known = made_by(tfrt_op_operand(select, 0), "tf.NotEqual", 2);
-  found->test = is_known ? is_known : made_by(tfrt_op_operand(select, 0), "tf.Equal", 2);
+  tfrt_op *is_known = tfrt_made_by(tfrt_op_operand(select, 0), "tf.NotEqual", 2);
+  found->test = is_known ? is_known : tfrt_made_by(tfrt_op_operand(select, 0), "tf.Equal", 2);
   tfrt_value *ids = tfrt_op_operand(select, is_known ? 1 : 2);
-  found->find = made_by(ids, "tf.LookupTableFindV2", 3);
+  found->find = tfrt_made_by(ids, "tf.LookupTableFindV2", 3);
   int64_t compared;
   return found->test && found->find && tfrt_op_operand(found->test, 0) == ids &&
          read_scalar(tfrt_op_operand(found->test, 1), &compared) &&
@@ -96,6 +90,7 @@ static tfrt_status fuse(tfrt_module *module, tfrt_op *select, const pattern *fou
 }
 
 tfrt_status tfrt_fuse_vocabulary(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.StringToHashBucketFast")) return NULL;
   TFRT_FOR_EACH_FUNCTION (function, compilation->module) {
     TFRT_FOR_EACH_OP (op, tfrt_function_body(function)) {
       pattern found = {0};

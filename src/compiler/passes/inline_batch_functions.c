@@ -10,7 +10,7 @@ tfrt_status tfrt_inline_batch_functions(tfrt_compilation *compilation) {
   TFRT_FOR_EACH_NESTED_OP (op, &module->body) {
     const tfrt_attr *callee = tfrt_op_attr(op, "f", TFRT_ATTR_SYMBOL);
     if (!tfrt_op_is(op, "tf.BatchFunction") || !callee) continue;
-    op->attrs = (tfrt_dict){0};
+    tfrt_op_set_attrs(op, (tfrt_dict){0});
     TFRT_TRY(tfrt_op_rename(module, op, "tf.StatefulPartitionedCall"));
     TFRT_TRY(tfrt_op_set_attr(module, op, "f", *callee));
     TFRT_TRY(tfrt_op_derive_attrs(module, op));

@@ -1,6 +1,6 @@
 /* Erases the functions that no signature or initialiser reaches. In the others, it reports what
  * could not be raised, and makes the constants that have stayed text until now. */
-#include "compiler/call_graph.h"
+#include "compiler/analyses.h"
 #include "compiler/raise/raise.h"
 #include "import/mlir/parser.h"
 
@@ -54,7 +54,7 @@ static tfrt_status finish_function(tfrt_module *module, const tfrt_op *function)
 tfrt_status tfrt_keep_reached(tfrt_compilation *compilation) {
   tfrt_module *module = compilation->module;
   tfrt_call_graph graph;
-  TFRT_TRY(tfrt_call_graph_build(&graph, &compilation->scratch, module, TFRT_FROM_ALL_ROOTS));
+  TFRT_TRY(tfrt_calls_analyze(compilation, &graph));
   TFRT_FOR_EACH_FUNCTION (function, module) {
     if (tfrt_call_graph_find(&graph, function)) {
       TFRT_TRY(finish_function(module, function));

@@ -62,21 +62,55 @@ static bool are_same(const tfrt_op *a, const tfrt_op *b) {
   return has_attrs_of(a, b) && has_attrs_of(b, a);
 }
 
+typedef struct {
+  tfrt_compilation *compilation;
+  const tfrt_call_graph *graph;
+  tfrt_map firsts; /* By the hashes in their marks. */
+} merger;
+
+/* Gives an earlier op that is the same, else NULL, and then files this one. */
+static tfrt_status find_or_file(merger *self, tfrt_op *op, tfrt_op **out_first) {
+  *out_first = NULL;
+  if (tfrt_op_effects(self->compilation, self->graph, op) & ~(unsigned)TFRT_WAITS) return NULL;
+  op->mark.number = hash_op(op);
+  tfrt_bytes key = {(const char *)&op->mark.number, sizeof op->mark.number};
+  tfrt_op *first = tfrt_map_get(&self->firsts, key);
+  if (!first) return tfrt_map_put(&self->firsts, &self->compilation->scratch, key, op);
+  if (are_same(first, op)) *out_first = first;
+  return NULL;
+}
+
+/* An op that alone uses a value has no twin, so most ops need no entry in the map. It waits in that
+ * value's mark, in case a merge brings more users. */
+static bool waits_on_operand(tfrt_op *op) {
+  for (size_t i = 0; i < op->operand_count; i++) {
+    if (!tfrt_value_only_user(tfrt_op_operand(op, i))) continue;
+    tfrt_op_operand(op, i)->mark.pointer = op;
+    return true;
+  }
+  return false;
+}
+
+static tfrt_status merge(merger *self, tfrt_op *op, tfrt_op *first) {
+  for (size_t i = 0; i < op->result_count; i++) {
+    tfrt_op *waiting = first->results[i].mark.pointer, *none;
+    first->results[i].mark.pointer = NULL;
+    if (waiting) TFRT_TRY(find_or_file(self, waiting, &none));
+    tfrt_value_replace(&op->results[i], &first->results[i]);
+  }
+  tfrt_op_erase(op);
+  return NULL;
+}
+
 static tfrt_status merge_in(tfrt_compilation *compilation, const tfrt_call_graph *graph,
                             tfrt_block *body) {
-  tfrt_map firsts = {0};
+  merger self = {compilation, graph};
   TFRT_FOR_EACH_OP (op, body) {
-    if (!op->result_count || op->region_count ||
-        tfrt_op_effects(compilation, graph, op) & ~(unsigned)TFRT_WAITS)
-      continue;
-    op->mark.number = hash_op(op);
-    tfrt_bytes key = {(const char *)&op->mark.number, sizeof op->mark.number};
-    tfrt_op *first = tfrt_map_get(&firsts, key);
-    if (!first) TFRT_TRY(tfrt_map_put(&firsts, &compilation->scratch, key, op));
-    if (!first || !are_same(first, op)) continue;
-    for (size_t i = 0; i < op->result_count; i++)
-      tfrt_value_replace(&op->results[i], &first->results[i]);
-    tfrt_op_erase(op);
+    for (size_t i = 0; i < op->result_count; i++) op->results[i].mark.pointer = NULL;
+    if (!op->result_count || op->region_count || waits_on_operand(op)) continue;
+    tfrt_op *first;
+    TFRT_TRY(find_or_file(&self, op, &first));
+    if (first) TFRT_TRY(merge(&self, op, first));
   }
   return NULL;
 }

@@ -13,7 +13,7 @@ static const char *default_name(tfrt_module *module, const tfrt_op *op, bool is_
 }
 
 static tfrt_status name_op(tfrt_builder *builder, tfrt_op *op) {
-  if (!tfrt_op_is_from_text(op) || *tfrt_op_text(op, "shared_name", "")) return NULL;
+  if (!tfrt_op_is_from_text(op) || !op->def || *tfrt_op_text(op, "shared_name", "")) return NULL;
   bool is_table = tfrt_op_attr_or_default(op, "use_node_name_sharing") != NULL;
   if (!is_table && !tfrt_op_is(op, "tf.BatchFunction") && !tfrt_op_is(op, "tf.VariableV2") &&
       !tfrt_op_is(op, "tf.Variable"))

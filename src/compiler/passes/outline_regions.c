@@ -40,19 +40,13 @@ static tfrt_values find_captures(tfrt_builder *builder, const tfrt_op *op) {
   return tfrt_values_of(captures);
 }
 
-static tfrt_values join(tfrt_builder *builder, tfrt_values first, tfrt_values second) {
-  tfrt_value_list both = {0};
-  tfrt_list_add_all(builder, &both, first);
-  tfrt_list_add_all(builder, &both, second);
-  return tfrt_values_of(both);
-}
-
 /* Moves a region's ops into a new function of its arguments and then `captures`. */
 static tfrt_op *outline(tfrt_builder *builder, tfrt_block *region, const char *suffix,
                         tfrt_values captures) {
   size_t own_count = region->argument_count;
   tfrt_op *function = tfrt_build_function(
-      builder, suffix, join(builder, (tfrt_values){region->arguments, own_count}, captures));
+      builder, suffix,
+      tfrt_values_join(builder, (tfrt_values){region->arguments, own_count}, captures));
   if (!function) return NULL;
   tfrt_block *body = tfrt_function_body(function);
   TFRT_FOR_EACH_NESTED_OP (inner, region) {
@@ -75,7 +69,8 @@ static void return_captures(tfrt_builder *builder, tfrt_op *function, size_t cou
   tfrt_op *anchor = builder->anchor;
   tfrt_values arguments = tfrt_build_enter(builder, function);
   tfrt_values captures = tfrt_values_slice(arguments, arguments.count - count, count);
-  tfrt_build_leave(builder, join(builder, tfrt_operands_of(builder, builder->anchor), captures),
+  tfrt_build_leave(builder,
+                   tfrt_values_join(builder, tfrt_operands_of(builder, builder->anchor), captures),
                    anchor);
 }
 
@@ -92,7 +87,7 @@ static tfrt_status run_in_place(tfrt_builder *builder, tfrt_op *op) {
 
 static void replace_branches(tfrt_builder *builder, tfrt_op *op, const char *name,
                              tfrt_values captures, tfrt_dict attrs) {
-  tfrt_values operands = join(builder, tfrt_operands_of(builder, op), captures);
+  tfrt_values operands = tfrt_values_join(builder, tfrt_operands_of(builder, op), captures);
   tfrt_build_replace(builder, op,
                      tfrt_build_op(builder, name, operands, tfrt_results_of(builder, op), attrs));
 }
@@ -105,8 +100,8 @@ static tfrt_status outline_if(tfrt_builder *builder, tfrt_op *op) {
     TFRT_TRY(check_region(&op->regions[i], op->operand_count - 1));
   tfrt_values captures = find_captures(builder, op);
   tfrt_op *then_branch = outline(builder, op->regions, "then", captures);
-  tfrt_values arguments =
-      join(builder, tfrt_values_slice(tfrt_operands_of(builder, op), 1, SIZE_MAX), captures);
+  tfrt_values arguments = tfrt_values_join(
+      builder, tfrt_values_slice(tfrt_operands_of(builder, op), 1, SIZE_MAX), captures);
   tfrt_op *else_branch = has_else ? outline(builder, &op->regions[1], "else", captures)
                                   : tfrt_build_function(builder, "else", arguments);
   replace_branches(builder, op, "tf.If", captures,
@@ -144,15 +139,18 @@ static bool passes_arguments(const tfrt_block *header) {
 static tfrt_values build_rotated_loop(tfrt_builder *builder, tfrt_op *header, tfrt_op *body,
                                       tfrt_values initial, tfrt_values captures) {
   tfrt_op *anchor = builder->anchor;
-  tfrt_values operands = join(builder, tfrt_build_call(builder, header, initial), captures);
+  tfrt_values operands =
+      tfrt_values_join(builder, tfrt_build_call(builder, header, initial), captures);
   tfrt_values state = tfrt_values_slice(operands, 1, SIZE_MAX);
   tfrt_op *step = tfrt_build_function(builder, "step", state);
   tfrt_values arguments = tfrt_build_enter(builder, step);
   tfrt_values passed = tfrt_values_slice(arguments, arguments.count - captures.count, SIZE_MAX);
-  tfrt_values next = tfrt_build_call(
-      builder, header, join(builder, tfrt_build_call(builder, body, arguments), passed));
-  tfrt_values values = join(builder, tfrt_values_slice(next, 1, SIZE_MAX), passed);
-  tfrt_build_leave(builder, join(builder, values, tfrt_values_slice(next, 0, 1)), anchor);
+  tfrt_values next =
+      tfrt_build_call(builder, header,
+                      tfrt_values_join(builder, tfrt_build_call(builder, body, arguments), passed));
+  tfrt_values values = tfrt_values_join(builder, tfrt_values_slice(next, 1, SIZE_MAX), passed);
+  tfrt_build_leave(builder, tfrt_values_join(builder, values, tfrt_values_slice(next, 0, 1)),
+                   anchor);
   return tfrt_build_op(builder, "tfrt.while", operands, state,
                        TFRT_ATTRS({"body_fn", tfrt_function_attr(step)}));
 }
@@ -171,12 +169,13 @@ static tfrt_status outline_while(tfrt_builder *builder, tfrt_op *op) {
   tfrt_values captures = find_captures(builder, op);
   tfrt_op *header = outline(builder, &op->regions[0], "cond", captures);
   tfrt_op *body = outline(builder, &op->regions[1], "body", captures);
-  tfrt_values initial = join(builder, tfrt_operands_of(builder, op), captures);
+  tfrt_values initial = tfrt_values_join(builder, tfrt_operands_of(builder, op), captures);
   tfrt_values results;
   if (is_plain) {
     return_captures(builder, body, captures.count);
     results = tfrt_build_op(
-        builder, "tf.While", initial, join(builder, tfrt_results_of(builder, op), captures),
+        builder, "tf.While", initial,
+        tfrt_values_join(builder, tfrt_results_of(builder, op), captures),
         TFRT_ATTRS({"cond", tfrt_function_attr(header)}, {"body", tfrt_function_attr(body)}));
   } else {
     results = build_rotated_loop(builder, header, body, initial, captures);
@@ -196,7 +195,7 @@ static tfrt_status outline_repeat(tfrt_builder *builder, tfrt_op *op) {
                "the op must have one region, and a result for each value");
   TFRT_TRY(check_region(op->regions, op->result_count));
   tfrt_value *count = tfrt_op_operand(op, 0);
-  tfrt_values captures = join(builder, find_captures(builder, op), TFRT_VALUES(count));
+  tfrt_values captures = tfrt_values_join(builder, find_captures(builder, op), TFRT_VALUES(count));
   tfrt_op *body = outline(builder, op->regions, "body", captures);
   return_captures(builder, body, captures.count);
   tfrt_build_enter(builder, body);
@@ -205,16 +204,16 @@ static tfrt_status outline_repeat(tfrt_builder *builder, tfrt_op *op) {
   tfrt_value *rest = tfrt_build_alike(
       builder, "tf.Sub", TFRT_VALUES(tfrt_value_at(builder, results, results.count - 1), one));
   tfrt_value *again = is_positive(builder, rest);
-  tfrt_build_leave(
-      builder,
-      join(builder, tfrt_values_slice(results, 0, results.count - 1), TFRT_VALUES(rest, again)),
-      op);
+  tfrt_build_leave(builder,
+                   tfrt_values_join(builder, tfrt_values_slice(results, 0, results.count - 1),
+                                    TFRT_VALUES(rest, again)),
+                   op);
 
-  tfrt_values state =
-      join(builder, tfrt_values_slice(tfrt_operands_of(builder, op), 1, SIZE_MAX), captures);
+  tfrt_values state = tfrt_values_join(
+      builder, tfrt_values_slice(tfrt_operands_of(builder, op), 1, SIZE_MAX), captures);
   tfrt_value *any = is_positive(builder, count);
-  results = tfrt_build_op(builder, "tfrt.while", join(builder, TFRT_VALUES(any), state), state,
-                          TFRT_ATTRS({"body_fn", tfrt_function_attr(body)}));
+  results = tfrt_build_op(builder, "tfrt.while", tfrt_values_join(builder, TFRT_VALUES(any), state),
+                          state, TFRT_ATTRS({"body_fn", tfrt_function_attr(body)}));
   tfrt_build_replace(builder, op, tfrt_values_slice(results, 0, op->result_count));
   return NULL;
 }
@@ -243,13 +242,14 @@ static void loop_over_blocks(tfrt_builder *builder, tfrt_op *op, const tfrt_op *
   tfrt_values arguments = tfrt_build_enter(builder, step);
   tfrt_value *end = end_of_block(builder, arguments);
   tfrt_build_call(builder, callee,
-                  join(builder, TFRT_VALUES(tfrt_value_at(builder, arguments, 0), end),
-                       tfrt_values_slice(arguments, 3, SIZE_MAX)));
+                  tfrt_values_join(builder, TFRT_VALUES(tfrt_value_at(builder, arguments, 0), end),
+                                   tfrt_values_slice(arguments, 3, SIZE_MAX)));
   tfrt_value *again = is_less(builder, end, tfrt_value_at(builder, arguments, 1));
-  tfrt_values next = join(builder, TFRT_VALUES(end), tfrt_values_slice(arguments, 1, SIZE_MAX));
-  tfrt_build_leave(builder, join(builder, next, TFRT_VALUES(again)), op);
+  tfrt_values next =
+      tfrt_values_join(builder, TFRT_VALUES(end), tfrt_values_slice(arguments, 1, SIZE_MAX));
+  tfrt_build_leave(builder, tfrt_values_join(builder, next, TFRT_VALUES(again)), op);
   tfrt_value *any = is_less(builder, tfrt_op_operand(op, 0), tfrt_op_operand(op, 1));
-  tfrt_build_op(builder, "tfrt.while", join(builder, TFRT_VALUES(any), state), state,
+  tfrt_build_op(builder, "tfrt.while", tfrt_values_join(builder, TFRT_VALUES(any), state), state,
                 TFRT_ATTRS({"body_fn", tfrt_function_attr(step)}));
   tfrt_build_replace(builder, op, TFRT_NO_VALUES);
 }
@@ -259,7 +259,8 @@ static tfrt_status outline_parallel_for(tfrt_builder *builder, tfrt_op *op) {
   TFRT_TRY(check_region(op->regions, op->operand_count - 1));
   tfrt_values captures = find_captures(builder, op);
   tfrt_op *body = outline(builder, op->regions, "body", captures);
-  loop_over_blocks(builder, op, body, join(builder, tfrt_operands_of(builder, op), captures));
+  loop_over_blocks(builder, op, body,
+                   tfrt_values_join(builder, tfrt_operands_of(builder, op), captures));
   return NULL;
 }
 
@@ -292,5 +293,8 @@ static tfrt_status outline_op(tfrt_builder *builder, tfrt_op *op) {
 }
 
 tfrt_status tfrt_outline_regions(tfrt_compilation *compilation) {
-  return tfrt_raise_ops(compilation, outline_op);
+  bool has_work = TFRT_MODULE_HAS(compilation->module, "tfrt.parallel_call.i32");
+  for (const tfrt_raise_rule *rule = rules; rule->name; rule++)
+    has_work |= TFRT_MODULE_HAS(compilation->module, rule->name);
+  return has_work ? tfrt_raise_ops(compilation, outline_op) : NULL;
 }

@@ -4,9 +4,10 @@
  *
  * The product stays in the loop. So it never runs if the loop does not, fails only in a turn that
  * would have failed, and takes the same memory however long the sequence is. */
+#include "compiler/analyses.h"
 #include "compiler/arithmetic.h"
 #include "compiler/control_flow.h"
-#include "compiler/pass.h"
+#include "compiler/copying.h"
 #include "tensor/values.h"
 
 static const tfrt_value *next_value(const tfrt_block *body, const tfrt_value *argument) {
@@ -84,23 +85,21 @@ static tfrt_status project(tfrt_module *module, tfrt_op *product, tfrt_value **o
   return NULL;
 }
 
-/* Other ops may call the loop's functions, so it gets copies of its own. */
-static tfrt_status copy_callee(tfrt_module *module, tfrt_op *loop, size_t index,
+/* It is about to gain arguments and results, which its lists of attributes would not fit. */
+static tfrt_status open_callee(tfrt_module *module, const tfrt_op *loop, size_t index,
                                tfrt_block **out_body) {
   tfrt_op *function = tfrt_control_callee(module, loop, index);
-  TFRT_TRY(tfrt_function_clone(module, function, tfrt_function_name(function), &function));
-  TFRT_TRY(tfrt_op_remove_attr(module, function, "arg_attrs"));
-  TFRT_TRY(tfrt_op_remove_attr(module, function, "res_attrs"));
   *out_body = tfrt_function_body(function);
-  return tfrt_control_set_callee(module, loop, index, function);
+  TFRT_TRY(tfrt_op_remove_attr(module, function, "arg_attrs"));
+  return tfrt_op_remove_attr(module, function, "res_attrs");
 }
 
 static tfrt_status rewrite(tfrt_compilation *compilation, tfrt_op *loop) {
   tfrt_module *module = compilation->module;
   tfrt_arena *scratch = &compilation->scratch;
   tfrt_block *test, *body;
-  TFRT_TRY(copy_callee(module, loop, 0, &test));
-  TFRT_TRY(copy_callee(module, loop, 1, &body));
+  TFRT_TRY(open_callee(module, loop, 0, &test));
+  TFRT_TRY(open_callee(module, loop, 1, &body));
   TFRT_VECTOR(tfrt_value *) first = {0}, next = {0};
   TFRT_VECTOR(tfrt_type) types = {0};
   for (size_t i = 0; i < loop->operand_count; i++) {
@@ -134,12 +133,19 @@ static tfrt_status rewrite(tfrt_compilation *compilation, tfrt_op *loop) {
 }
 
 tfrt_status tfrt_project_ahead(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.TensorListGetItem")) return NULL;
   tfrt_module *module = compilation->module;
-  TFRT_FOR_EACH_FUNCTION (function, module) {
-    TFRT_FOR_EACH_OP (op, tfrt_function_body(function)) {
+  tfrt_call_graph graph;
+  TFRT_TRY(tfrt_calls_analyze(compilation, &graph));
+  for (size_t i = 0; i < graph.functions.count; i++) {
+    TFRT_FOR_EACH_OP (op, tfrt_function_body(graph.functions.items[i]->function)) {
       if (tfrt_op_control(op).kind != TFRT_CONTROL_WHILE || !tfrt_control_is_sound(module, op))
         continue;
-      if (has_projection(tfrt_control_callee(module, op, 1))) TFRT_TRY(rewrite(compilation, op));
+      const tfrt_op *body = tfrt_control_callee(module, op, 1);
+      if (!tfrt_may_study(compilation, &graph, body) || !has_projection(body)) continue;
+      bool owns;
+      TFRT_TRY(tfrt_own_callees(compilation, &graph, op, &owns));
+      if (owns) TFRT_TRY(rewrite(compilation, op));
     }
   }
   return NULL;

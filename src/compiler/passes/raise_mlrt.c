@@ -262,5 +262,6 @@ static tfrt_status raise_op(tfrt_builder *builder, tfrt_op *op) {
 }
 
 tfrt_status tfrt_raise_mlrt(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "mlrt.", "tf_mlrt.")) return NULL;
   return tfrt_raise_ops(compilation, raise_op);
 }

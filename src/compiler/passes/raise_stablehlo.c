@@ -221,5 +221,6 @@ static tfrt_status raise_op(tfrt_builder *builder, tfrt_op *op) {
 }
 
 tfrt_status tfrt_raise_stablehlo(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "stablehlo.", "quant")) return NULL;
   return tfrt_raise_ops(compilation, raise_op);
 }

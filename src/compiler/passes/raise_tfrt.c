@@ -200,5 +200,7 @@ static tfrt_status raise_op(tfrt_builder *builder, tfrt_op *op) {
 }
 
 tfrt_status tfrt_raise_tfrt(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tfrt.", "tfrt_fallback_async.", "corert."))
+    return NULL;
   return tfrt_raise_ops(compilation, raise_op);
 }

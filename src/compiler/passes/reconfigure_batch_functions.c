@@ -1,17 +1,13 @@
 /* Applies the host's batch settings to every BatchFunction. Its kernel validates the result. */
+#include "compiler/arithmetic.h"
 #include "compiler/pass.h"
 #include "ir/op_def.h"
 #include "tfrt_fallback/batch.h"
 #include "tfrt_fallback/model.h"
 
-static int64_t int_of(const tfrt_op *op, const char *name) {
-  const tfrt_attr *attr = tfrt_op_attr_or_default(op, name);
-  return attr && attr->kind == TFRT_ATTR_INT ? attr->integer : 0;
-}
-
 static tfrt_status set_int(tfrt_module *module, tfrt_op *op, const char *name, int64_t least,
                            int64_t replacement) {
-  if (!replacement && (!least || int_of(op, name) >= least)) return NULL;
+  if (!replacement && (!least || tfrt_int_or(op, name, 0) >= least)) return NULL;
   int64_t value = replacement == TFRT_NO_WAIT ? 0 : replacement ? replacement : least;
   return tfrt_op_set_attr(module, op, name, tfrt_int_attr(value));
 }
@@ -33,7 +29,7 @@ static tfrt_status merge_priorities(tfrt_module *module, tfrt_op *op, int64_t th
   for (size_t i = 0; i < TFRT_COUNT_OF(low_options); i++) {
     const tfrt_attr *list = tfrt_op_attr(op, low_options[i], TFRT_ATTR_LIST);
     const tfrt_attr *twin = tfrt_op_attr_or_default(op, low_options[i] + strlen("low_priority_"));
-    bool is_set = int_of(op, low_options[i]) || (list && list->list.count);
+    bool is_set = tfrt_int_or(op, low_options[i], 0) || (list && list->list.count);
     if (!is_set && twin) TFRT_TRY(tfrt_op_set_attr(module, op, low_options[i], *twin));
   }
   return tfrt_op_set_attr(module, op, "mixed_priority_policy", tfrt_string_attr("priority_merge"));

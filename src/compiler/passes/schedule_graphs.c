@@ -155,5 +155,6 @@ static tfrt_status schedule_graph(tfrt_builder *builder, tfrt_op *op) {
 }
 
 tfrt_status tfrt_schedule_graphs(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf_executor.graph")) return NULL;
   return tfrt_raise_ops(compilation, schedule_graph);
 }

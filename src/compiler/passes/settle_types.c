@@ -1,7 +1,7 @@
 /* Makes every value of MLIR text a tensor with a plain dtype, or none. An argument without one
  * takes that which its users demand, and the ops that pass tensors on unseen get their dtypes
  * checked. */
-#include "compiler/call_graph.h"
+#include "compiler/analyses.h"
 #include "compiler/control_flow.h"
 #include "compiler/raise/raise.h"
 #include "import/mlir/spelling.h"
@@ -9,6 +9,7 @@
 
 static void settle(tfrt_value *value) {
   tfrt_type *type = &value->type;
+  if (type->kind == TFRT_TYPE_TENSOR && !type->detail) return;
   if (tfrt_mlir_type_is(*type, TFRT_FUTURE_TYPE) || tfrt_mlir_type_is(*type, TFRT_PROMISE_TYPE) ||
       tfrt_mlir_type_is(*type, TFRT_ASYNC_HANDLE_TYPE)) {
     *type = tfrt_tensor_type(TFRT_VARIANT, 0, NULL);
@@ -58,18 +59,6 @@ static tfrt_status infer_arguments(tfrt_builder *builder, const tfrt_op *op) {
 
 /* Kernels that call functions */
 
-/* Lowering turns an Identity that states a dtype into a check. */
-static tfrt_status require(tfrt_builder *builder, tfrt_op *op, size_t operand, tfrt_dtype dtype) {
-  tfrt_value *value = tfrt_op_operand(op, operand);
-  if (!dtype || value->type.dtype == dtype) return NULL;
-  TFRT_REQUIRE(!value->type.dtype, "operand %zu is %s; expected %s", operand,
-               tfrt_dtype_name(value->type.dtype), tfrt_dtype_name(dtype));
-  builder->anchor = op;
-  value = tfrt_build(builder, "tf.Identity", dtype, TFRT_VALUES(value), TFRT_NO_ATTRS);
-  if (!builder->status) tfrt_op_set_operand(op, operand, value);
-  return NULL;
-}
-
 static void check_results(tfrt_builder *builder, tfrt_op *op) {
   builder->anchor = op->next;
   for (size_t i = 0; i < op->result_count; i++) {
@@ -94,7 +83,7 @@ static tfrt_status check_arguments(tfrt_builder *builder, tfrt_op *op, const cha
   const tfrt_block *body = tfrt_function_body(callee);
   for (size_t i = op->operand_count, j = body->argument_count; i > first_operand && j > 0;
        i--, j--) {
-    TFRT_TRY(require(builder, op, i - 1, body->arguments[j - 1]->type.dtype));
+    TFRT_TRY(tfrt_require_dtype(builder->module, op, i - 1, body->arguments[j - 1]->type.dtype));
   }
   return NULL;
 }
@@ -175,8 +164,7 @@ static tfrt_status settle_function(tfrt_builder *builder, tfrt_op *function, boo
 
 tfrt_status tfrt_settle_types(tfrt_compilation *compilation) {
   tfrt_call_graph graph;
-  TFRT_TRY(tfrt_call_graph_build(&graph, &compilation->scratch, compilation->module,
-                                 TFRT_FROM_ALL_ROOTS));
+  TFRT_TRY(tfrt_calls_analyze(compilation, &graph));
   settle_values(&graph);
   bool may_recurse = false;
   for (size_t i = 0; i < graph.functions.count; i++)

@@ -52,9 +52,9 @@ static void pass_sources(const tfrt_call_graph *graph, const tfrt_op *op) {
 }
 
 tfrt_status tfrt_sink_invariants(tfrt_compilation *compilation) {
+  if (!(tfrt_module_traits(compilation->module) & TFRT_TRAIT_CONTROL)) return NULL;
   tfrt_call_graph graph;
-  TFRT_TRY(tfrt_call_graph_build(&graph, &compilation->scratch, compilation->module,
-                                 TFRT_FROM_ALL_ROOTS));
+  TFRT_TRY(tfrt_calls_analyze(compilation, &graph));
   for (size_t i = 0; i < graph.functions.count; i++) {
     const tfrt_block *body = tfrt_function_body(graph.functions.items[i]->function);
     for (size_t j = 0; j < body->argument_count; j++) body->arguments[j]->mark.pointer = NULL;

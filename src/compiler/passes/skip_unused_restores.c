@@ -14,6 +14,7 @@ static bool only_restores(const tfrt_use *use) {
 }
 
 tfrt_status tfrt_skip_unused_restores(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.RestoreV2")) return NULL;
   if (!compilation->environment || compilation->options->keep_whole_graph) return NULL;
   tfrt_map needed = {0};
   TFRT_VECTOR(tfrt_op *) restores = {0};

@@ -21,28 +21,23 @@ typedef struct {
   size_t input_count;
 } region;
 
-static int64_t int_attr(const tfrt_op *op, const char *name, int64_t otherwise) {
-  const tfrt_attr *attr = tfrt_op_attr_or_default(op, name);
-  return attr && attr->kind == TFRT_ATTR_INT ? attr->integer : otherwise;
-}
-
 static bool takes_an_end(const tfrt_op *slice, bool *out_is_last) {
   const tfrt_tensor *begin = tfrt_index_constant(tfrt_op_operand(slice, 1));
   const int64_t bit = 1 << POSITION_AXIS, up_to_bit = 2 * bit - 1;
   if (!begin || begin->count <= POSITION_AXIS) return false;
   int64_t position = tfrt_tensor_int_at(begin, POSITION_AXIS);
   *out_is_last = position == -1;
-  return (position == 0 || position == -1) && int_attr(slice, "shrink_axis_mask", 0) & bit &&
-         !(int_attr(slice, "begin_mask", bit) & bit) &&
-         !(int_attr(slice, "ellipsis_mask", bit) & up_to_bit) &&
-         !(int_attr(slice, "new_axis_mask", bit) & up_to_bit);
+  return (position == 0 || position == -1) && tfrt_int_or(slice, "shrink_axis_mask", 0) & bit &&
+         !(tfrt_int_or(slice, "begin_mask", bit) & bit) &&
+         !(tfrt_int_or(slice, "ellipsis_mask", bit) & up_to_bit) &&
+         !(tfrt_int_or(slice, "new_axis_mask", bit) & up_to_bit);
 }
 
 static bool multiplies_by_matrix(const tfrt_op *dense) {
   const tfrt_attr *packed = tfrt_op_attr(dense, "packed_shape", TFRT_ATTR_LIST);
   const tfrt_tensor *weights = tfrt_value_constant(tfrt_op_operand(dense, 1));
   return weights && (packed ? (int)packed->list.count : weights->rank) == 2 &&
-         int_attr(dense, "summed_axes", 0) == 1;
+         tfrt_int_or(dense, "summed_axes", 0) == 1;
 }
 
 static bool adds_no_axes(const tfrt_op *norm, const char *name) {
@@ -64,7 +59,7 @@ static bool keeps_positions_apart(const tfrt_op *op) {
   }
   if (is_dense) return multiplies_by_matrix(op);
   if (tfrt_op_is(op, TFRT_FUSED_LAYER_NORM)) {
-    int64_t axis = int_attr(op, "axis", 0);
+    int64_t axis = tfrt_int_or(op, "axis", 0);
     return (axis == -1 || axis > POSITION_AXIS) && adds_no_axes(op, "gamma") &&
            adds_no_axes(op, "beta");
   }
@@ -135,6 +130,7 @@ static tfrt_status narrow(tfrt_module *module, tfrt_op *slice, bool is_last) {
 }
 
 tfrt_status tfrt_slice_early(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.StridedSlice")) return NULL;
   TFRT_FOR_EACH_NESTED_OP (op, &compilation->module->body) {
     bool is_last;
     if (op->result_count == 1 && tfrt_computed_by(op->results, "tf.StridedSlice") &&

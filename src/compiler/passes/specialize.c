@@ -2,18 +2,16 @@
  * they can be folded, frozen and packed, and are never counted. A loop's result that is just its
  * operand is bypassed, and a value that a loop computes for nobody is dropped. */
 #include "compiler/control_flow.h"
+#include "compiler/copying.h"
 #include "compiler/effects.h"
-
-/* Callees that several ops share are copied, until the module has grown by this many ops. */
-enum { COPY_ALLOWANCE = 200000 };
 
 typedef TFRT_VECTOR(tfrt_op *) op_list;
 
 typedef struct {
+  tfrt_compilation *compilation;
   tfrt_module *module;
   tfrt_arena *scratch;
   tfrt_call_graph graph;
-  size_t budget;
   op_list pending;
   tfrt_map batch_users; /* A batch function's name, to the op_list of its users so far. */
 } specializer;
@@ -78,32 +76,6 @@ static tfrt_status erase_operands(specializer *self, tfrt_op *op, const bool *er
                               control.kind == TFRT_CONTROL_WHILE ? erased : NULL);
 }
 
-/* Gives `op` callees that nothing else calls. Returns false in `out_owns` if it cannot. */
-static tfrt_status own_callees(specializer *self, tfrt_op *op, bool *out_owns) {
-  *out_owns = false;
-  for (size_t i = 0; i < tfrt_op_control(op).callee_count; i++) {
-    tfrt_op *callee = tfrt_control_callee(self->module, op, i), *copy;
-    tfrt_function_info *info = tfrt_call_graph_find(&self->graph, callee);
-    if (!info || info->is_recursive) return NULL;
-    if (info->user_count == 1) continue;
-    TFRT_FOR_EACH_NESTED_OP (inner, tfrt_function_body(callee)) {
-      if (!self->budget) return NULL;
-      self->budget--;
-      tfrt_callees callees = {self->module, inner};
-      for (const tfrt_op *each; (each = tfrt_next_callee(&callees));) {
-        tfrt_function_info *shared = tfrt_call_graph_find(&self->graph, each);
-        if (shared) shared->user_count++;
-      }
-    }
-    TFRT_TRY(tfrt_function_clone(self->module, callee, tfrt_function_name(callee), &copy));
-    TFRT_TRY(tfrt_control_set_callee(self->module, op, i, copy));
-    TFRT_TRY(TFRT_PUSH(self->scratch, &self->pending, copy));
-    info->user_count--;
-  }
-  *out_owns = true;
-  return NULL;
-}
-
 /* Whether a loop's value feeds only its own next value, through one op that cannot matter. */
 static bool is_idle(const tfrt_op *loop, const tfrt_block *cond, const tfrt_block *body,
                     size_t index) {
@@ -156,10 +128,12 @@ static tfrt_status specialize_op(specializer *self, tfrt_op *op, tfrt_control co
       any |= erased[i] = can_move(tfrt_op_operand(op, control.first_argument + i));
   }
   if (!any) return NULL;
-  TFRT_TRY(own_callees(self, op, &owns));
+  TFRT_TRY(tfrt_own_callees(self->compilation, &self->graph, op, &owns));
   if (!owns) return NULL;
   for (size_t i = 0; i < control.callee_count; i++) {
     tfrt_op *callee = tfrt_control_callee(self->module, op, i);
+    bool is_copy = !tfrt_call_graph_find(&self->graph, callee);
+    if (is_copy) TFRT_TRY(TFRT_PUSH(self->scratch, &self->pending, callee));
     bool is_body = control.kind == TFRT_CONTROL_WHILE && i == 1;
     TFRT_TRY(is_body ? shrink_loop_body(self, op, callee, erased)
                      : erase_arguments(self, op, callee, erased));
@@ -211,8 +185,9 @@ static tfrt_status specialize_in(specializer *self, tfrt_op *function) {
 }
 
 tfrt_status tfrt_specialize_callees(tfrt_compilation *compilation) {
-  specializer self = {compilation->module, &compilation->scratch, .budget = COPY_ALLOWANCE};
-  TFRT_TRY(tfrt_call_graph_build(&self.graph, self.scratch, self.module, TFRT_FROM_ALL_ROOTS));
+  if (!(tfrt_module_traits(compilation->module) & TFRT_TRAIT_CONTROL)) return NULL;
+  specializer self = {compilation, compilation->module, &compilation->scratch};
+  TFRT_TRY(tfrt_calls_analyze(compilation, &self.graph));
   for (size_t i = 0; i < self.graph.functions.count; i++) {
     TFRT_TRY(TFRT_PUSH(self.scratch, &self.pending, self.graph.functions.items[i]->function));
   }

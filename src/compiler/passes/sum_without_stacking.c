@@ -8,12 +8,9 @@
 /* Only the first and the last axis exist whatever the terms' rank. */
 static bool undoes(const tfrt_op *reduction, const tfrt_op *pack) {
   const tfrt_tensor *axes = tfrt_value_constant(tfrt_op_operand(reduction, 1));
-  const tfrt_attr *axis = tfrt_op_attr_or_default(pack, "axis");
-  const tfrt_attr *keep_dims = tfrt_op_attr_or_default(reduction, "keep_dims");
-  return axes && axes->count == 1 && axis && axis->kind == TFRT_ATTR_INT &&
-         (axis->integer == 0 || axis->integer == -1) &&
-         tfrt_tensor_int_at(axes, 0) == axis->integer && keep_dims &&
-         keep_dims->kind == TFRT_ATTR_BOOL && !keep_dims->flag;
+  int64_t axis = tfrt_int_or(pack, "axis", 1);
+  return axes && axes->count == 1 && (axis == 0 || axis == -1) &&
+         tfrt_tensor_int_at(axes, 0) == axis && tfrt_flag_is(reduction, "keep_dims", false);
 }
 
 static tfrt_status divide(tfrt_module *module, tfrt_value *mean, tfrt_value *sum, size_t terms) {
@@ -48,6 +45,7 @@ static tfrt_status rewrite(tfrt_compilation *compilation, tfrt_op *reduction, co
 }
 
 tfrt_status tfrt_sum_without_stacking(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.Pack")) return NULL;
   TFRT_FOR_EACH_NESTED_OP (op, &compilation->module->body) {
     if (op->result_count != 1) continue;
     const tfrt_value *stack = tfrt_argument_of(op->results, "tf.Sum");

@@ -30,11 +30,7 @@ static tfrt_values invariants_of(const rewriter *self, tfrt_values state) {
 }
 
 static tfrt_values join(rewriter *self, tfrt_values a, tfrt_values b, tfrt_values c) {
-  tfrt_value_list all = {0};
-  tfrt_list_add_all(&self->builder, &all, a);
-  tfrt_list_add_all(&self->builder, &all, b);
-  tfrt_list_add_all(&self->builder, &all, c);
-  return tfrt_values_of(all);
+  return tfrt_values_join(&self->builder, tfrt_values_join(&self->builder, a, b), c);
 }
 
 /* Of `values`, which has one for each of the loop's operands, those with that role. */
@@ -237,6 +233,8 @@ static bool may_be_costly(const tfrt_compilation *compilation, const tfrt_call_g
 }
 
 tfrt_status tfrt_while_to_map_fn(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.TensorListSetItem", "tf.TensorArrayWriteV3"))
+    return NULL;
   tfrt_call_graph graph;
   TFRT_TRY(tfrt_effects_analyze(compilation, &graph));
   tfrt_costs_analyze(&graph);

@@ -23,7 +23,7 @@ static bool read_sizes(const tfrt_op *op, size_t operand, int rows, int columns,
 }
 
 static bool is_op(const tfrt_op *op, const char *name, size_t operand_count) {
-  return tfrt_op_is(op, name) && op->operand_count == operand_count && op->result_count == 1 &&
+  return tfrt_op_has_form(op, name, operand_count) &&
          tfrt_op_operand(op, 0)->type.dtype == TFRT_FLOAT32;
 }
 

@@ -4,8 +4,7 @@
 #include "ir/op_def.h"
 
 static bool changes_nothing(const char *name) {
-  return name[0] == '_' || tfrt_starts_with(name, "f.") || strcmp(name, "device") == 0 ||
-         strcmp(name, "is_stateless") == 0;
+  return tfrt_attr_is_hint(name) || strcmp(name, "is_stateless") == 0;
 }
 
 /* "DT_FLOAT", by way of the parser of text protos, which knows these names. */
@@ -87,8 +86,7 @@ static tfrt_status derive_from_results(tfrt_module *module, tfrt_op *op) {
   return tfrt_op_set_attr(module, op, "shape", tfrt_shape_attr(type.rank, type.dims));
 }
 
-tfrt_status tfrt_normalize_attrs(tfrt_builder *builder, tfrt_op *op) {
-  if (!op->def) return NULL;
+static tfrt_status convert_written(tfrt_builder *builder, tfrt_op *op) {
   tfrt_named_attr *items;
   TFRT_TRY(TFRT_ARENA_NEW(&builder->module->arena, items, op->attrs.count));
   size_t count = 0;
@@ -99,6 +97,12 @@ tfrt_status tfrt_normalize_attrs(tfrt_builder *builder, tfrt_op *op) {
     if (rule || !changes_nothing(attr.name)) items[count++] = attr;
   }
   tfrt_op_set_attrs(op, (tfrt_dict){items, count});
+  return NULL;
+}
+
+tfrt_status tfrt_normalize_attrs(tfrt_builder *builder, tfrt_op *op) {
+  if (!op->def) return NULL;
+  if (op->attrs.count) TFRT_TRY(convert_written(builder, op));
   TFRT_TRY(tfrt_op_derive_attrs(builder->module, op));
   return derive_from_results(builder->module, op);
 }

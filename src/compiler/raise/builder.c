@@ -35,6 +35,13 @@ tfrt_values tfrt_results_of(tfrt_builder *builder, const tfrt_op *op) {
   return (tfrt_values){items, op->result_count};
 }
 
+tfrt_values tfrt_values_join(tfrt_builder *builder, tfrt_values first, tfrt_values second) {
+  tfrt_value_list both = {0};
+  tfrt_list_add_all(builder, &both, first);
+  tfrt_list_add_all(builder, &both, second);
+  return tfrt_values_of(both);
+}
+
 tfrt_values tfrt_values_slice(tfrt_values values, size_t first, size_t count) {
   if (first >= values.count) return TFRT_NO_VALUES;
   return (tfrt_values){values.items + first, TFRT_MIN(count, values.count - first)};

@@ -41,6 +41,8 @@ static inline tfrt_values tfrt_values_of(tfrt_value_list list) {
   return (tfrt_values){list.items, list.count};
 }
 
+tfrt_values tfrt_values_join(tfrt_builder *builder, tfrt_values first, tfrt_values second);
+
 /* At most `count` values, from `first` on. */
 tfrt_values tfrt_values_slice(tfrt_values values, size_t first, size_t count);
 

@@ -10,11 +10,12 @@
 static tfrt_status run(tfrt_compilation *compilation, tfrt_raise_fn *raise, tfrt_op *op,
                        tfrt_op *anchor) {
   tfrt_builder builder = {compilation->module, &compilation->scratch, anchor};
-  const tfrt_op original = {.name = op->name, .location = op->location};
+  const char *name = op->name;
+  tfrt_location location = op->location;
   tfrt_status status = raise(&builder, op);
-  status = tfrt_status_first(builder.status, status);
-  bool has_place = !status || tfrt_op_is(&original, "func.func");
-  return has_place ? status : tfrt_op_annotate(compilation->module, &original, status);
+  if (builder.status) status = tfrt_status_first(builder.status, status);
+  if (!status || tfrt_same_name(name, "func.func")) return status;
+  return tfrt_op_annotate(compilation->module, &(tfrt_op){name, .location = location}, status);
 }
 
 static tfrt_status keep_error(tfrt_module *module, tfrt_op *function, tfrt_status error) {
@@ -30,14 +31,8 @@ static tfrt_status keep_error(tfrt_module *module, tfrt_op *function, tfrt_statu
   return tfrt_op_set_attr(module, function, TFRT_RAISE_ERROR, tfrt_string_attr(message));
 }
 
-/* The first op in the regions of `op`, from `region` on, else NULL. */
-static tfrt_op *first_inside(const tfrt_op *op, size_t region) {
-  while (region < op->region_count && !op->regions[region].first) region++;
-  return region < op->region_count ? op->regions[region].first : NULL;
-}
-
 static tfrt_op *innermost(tfrt_op *op) {
-  for (tfrt_op *inner; (inner = first_inside(op, 0));) op = inner;
+  for (tfrt_op *inner; op->region_count && (inner = tfrt_op_first_inside(op, 0));) op = inner;
   return op;
 }
 
@@ -45,7 +40,7 @@ static tfrt_op *next_outwards(const tfrt_op *op, const tfrt_block *root) {
   if (op->next) return innermost(op->next);
   if (op->block == root) return NULL;
   tfrt_op *parent = op->block->parent;
-  tfrt_op *sibling = first_inside(parent, (size_t)(op->block - parent->regions) + 1);
+  tfrt_op *sibling = tfrt_op_first_inside(parent, (size_t)(op->block - parent->regions) + 1);
   return sibling ? innermost(sibling) : parent;
 }
 
@@ -108,7 +103,7 @@ tfrt_status tfrt_op_become(tfrt_builder *builder, tfrt_op *op, const char *name,
   tfrt_named_attr *items;
   TFRT_TRY(TFRT_ARENA_NEW(&builder->module->arena, items, attrs.count));
   tfrt_copy(items, attrs.items, attrs.count * sizeof *items);
-  op->attrs = (tfrt_dict){items, attrs.count};
+  tfrt_op_set_attrs(op, (tfrt_dict){items, attrs.count});
   TFRT_TRY(tfrt_op_rename(builder->module, op, name));
   return tfrt_op_derive_attrs(builder->module, op);
 }
@@ -133,7 +128,7 @@ tfrt_status tfrt_op_become_kernel(tfrt_builder *builder, tfrt_op *op, const char
                                   tfrt_dict attrs) {
   if (!strchr(name, '.')) name = tfrt_arena_format(&builder->module->arena, "tf.%s", name);
   if (!name) return tfrt_out_of_memory();
-  op->attrs = attrs;
+  tfrt_op_set_attrs(op, attrs);
   TFRT_TRY(tfrt_op_rename(builder->module, op, name));
   TFRT_TRY(tfrt_normalize_attrs(builder, op));
   return op->def ? type_results(builder->module, op) : NULL;
@@ -218,6 +213,21 @@ tfrt_status tfrt_raise_predicate(tfrt_builder *builder, tfrt_op *op) {
 
 tfrt_status tfrt_raise_to_int32(tfrt_builder *builder, tfrt_op *op) {
   return tfrt_op_become(builder, op, "tfrt.to_int32", TFRT_NO_ATTRS);
+}
+
+tfrt_status tfrt_require_dtype(tfrt_module *module, tfrt_op *op, size_t operand, tfrt_dtype dtype) {
+  tfrt_value *value = tfrt_op_operand(op, operand);
+  if (!dtype || value->type.dtype == dtype) return NULL;
+  TFRT_REQUIRE(!value->type.dtype, "operand %zu is %s; expected %s", operand,
+               tfrt_dtype_name(value->type.dtype), tfrt_dtype_name(dtype));
+  tfrt_type type = tfrt_unranked_type(dtype);
+  tfrt_named_attr attr = {"T", tfrt_dtype_attr(dtype)};
+  tfrt_op *check;
+  TFRT_TRY(tfrt_op_create_before(
+      module, op, &(tfrt_op_spec){"tf.Identity", &value, 1, &type, 1, .attrs = {&attr, 1}},
+      &check));
+  tfrt_op_set_operand(op, operand, check->results);
+  return NULL;
 }
 
 tfrt_status tfrt_erase_port_attrs(tfrt_module *module, tfrt_op *function, const char *name,

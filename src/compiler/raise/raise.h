@@ -65,6 +65,10 @@ tfrt_attr tfrt_callee_attr(tfrt_builder *builder, const tfrt_op *op, const char 
 /* Brings the attributes of a "tf." op from MLIR text to the form that a GraphDef's have. */
 tfrt_status tfrt_normalize_attrs(tfrt_builder *builder, tfrt_op *op);
 
+/* Fails if the operand has another dtype. If it has none, it goes through an Identity that states
+ * this one, which lowering turns into a check. TFRT_NO_DTYPE requires nothing. */
+tfrt_status tfrt_require_dtype(tfrt_module *module, tfrt_op *op, size_t operand, tfrt_dtype dtype);
+
 /* Removes the entries of a function's LIST attribute for which `erased`, of `count`, is true. */
 tfrt_status tfrt_erase_port_attrs(tfrt_module *module, tfrt_op *function, const char *name,
                                   const bool *erased, size_t count);
