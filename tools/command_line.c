@@ -42,6 +42,9 @@ typedef struct {
   int64_t least, most; /* Of an INTEGER. */
 } flag;
 
+/* Each level may take 1 kB of the main thread's stack, which usually has 8 MB. */
+enum { DEEPEST_NESTING = 4096 };
+
 #define FIELD(name) offsetof(settings, name)
 
 static const flag flags[] = {
@@ -98,6 +101,18 @@ static const flag flags[] = {
      "Replace an attribute of every BatchFunction (repeatable)"},
     {"--inline-batch-functions", NULL, LOADING, SWITCH, FIELD(inline_batch_functions),
      "Call batch functions at once, without their queues"},
+    {"--memory-limit", "BYTES", LOADING, INTEGER, FIELD(memory_limit),
+     "The most memory that the model and its requests may hold", 1, INT64_MAX},
+    {"--max-tensor-bytes", "BYTES", LOADING, INTEGER, FIELD(max_tensor_bytes), "The largest tensor",
+     1, INT64_MAX},
+    {"--max-rank", "N", LOADING, INTEGER, FIELD(max_rank), "The most dimensions of a tensor", 1,
+     UINT32_MAX},
+    {"--max-call-depth", "N", LOADING, INTEGER, FIELD(max_call_depth),
+     "The most calls, branches and loops within each other", 1, UINT32_MAX},
+    {"--max-regex-steps", "N", LOADING, INTEGER, FIELD(max_regex_steps),
+     "The most work for a regular expression in one string", 1, UINT32_MAX},
+    {"--max-nesting", "N", LOADING, INTEGER, FIELD(max_nesting),
+     "The most levels within each other in the model's file", 1, DEEPEST_NESTING},
     {"--help", NULL, ~0U, SWITCH, FIELD(help), "Print this text"},
 };
 

@@ -28,6 +28,9 @@ typedef struct {
   text_list batch_overrides;
   bool inline_batch_functions;
 
+  /* 0 for the library's default. */
+  int64_t memory_limit, max_tensor_bytes, max_call_depth, max_regex_steps, max_rank, max_nesting;
+
   const char *requests;
   const char *signature;
   text_list inputs;

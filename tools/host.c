@@ -21,6 +21,12 @@ static tfrt_status create_runtime(const settings *given, tfrt_runtime **out_runt
       .log = log_to_stderr,
       .instruction_set = given->instruction_set,
       .fallback = given->fallback,
+      .memory_limit = (size_t)given->memory_limit,
+      .max_tensor_bytes = (size_t)given->max_tensor_bytes,
+      .max_call_depth = (uint32_t)given->max_call_depth,
+      .max_regex_steps = (uint32_t)given->max_regex_steps,
+      .max_rank = (uint32_t)given->max_rank,
+      .max_nesting = (uint32_t)given->max_nesting,
   };
   if (given->threads == 0) options.worker_count = TFRT_NO_WORKERS;
   if (given->threads > 0) options.worker_count = (int32_t)given->threads;

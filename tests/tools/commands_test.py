@@ -54,6 +54,28 @@ class CommandLine(unittest.TestCase):
             self.assertIn(message, err)
 
 
+class Limits(unittest.TestCase):
+    def test_each_flag_sets_its_limit(self):
+        large = {"shape": [1000, 1000], "fill": 1}
+        for flag, request, name in (
+            ("--memory-limit=2000000", {"a": large, "b": 1}, "memory_limit"),
+            ("--max-tensor-bytes=100", {"a": large, "b": 1}, "max_tensor_bytes"),
+            ("--max-rank=2", {"a": [[[1]]], "b": 1}, "max_rank"),
+        ):
+            (got,) = answers(MODEL, [{"inputs": request}], "--threads=0", flag)
+            self.assertIn(name, got["error"])
+        self.assertIn("max_nesting", call("show", MODEL, "--max-nesting=1")[2])
+
+    def test_calls_and_regular_expressions_can_be_bounded(self):
+        for flag, request in (
+            ("max_call_depth", {"signature_name": "recurse", "args": [5]}),
+            ("max_regex_steps", {"signature_name": "match", "args": ["a" * 16 + "cb"]}),
+        ):
+            self.assertIn("results", answers("limits.mlir", [request])[0])
+            (got,) = answers("limits.mlir", [request], "--" + flag.replace("_", "-"), "2")
+            self.assertIn(flag, got["error"])
+
+
 class Bench(unittest.TestCase):
     def test_figures_agree_with_each_other(self):
         flags = ["--clients", "9", "--clients", "2", "--seconds", "0.05", "--json"]
