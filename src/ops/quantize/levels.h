@@ -1,22 +1,8 @@
-/* The one mapping behind quantising, dequantising and doing both, in float32:
- *
- *   level  = clamp(round((x - origin) * scale + bias) + shift, low, high)
- *   result = level * step + offset */
+/* Maps a tensor to levels, with one mapping or one for each channel. */
 #pragma once
 
 #include "executor/kernel.h"
-
-typedef enum {
-  TFRT_ROUND_HALF_EVEN,
-  TFRT_ROUND_HALF_UP,
-  TFRT_ROUND_HALF_AWAY,
-} tfrt_rounding;
-
-typedef struct {
-  tfrt_rounding rounding;
-  float origin, scale, bias, shift, low, high, step, offset;
-  bool divides; /* By `step`, in place of multiplying by `scale`: they differ near a tie. */
-} tfrt_levels;
+#include "ops/simd/levels.h"
 
 /* The mapping of an integer to itself. Callers change a few fields. */
 tfrt_levels tfrt_levels_identity(void);
