@@ -24,18 +24,25 @@ typedef struct {
   size_t out_stride;
 } job;
 
-static TFRT_ALWAYS_INLINE void apply_kind(const job *j, tfrt_activation_kind kind) {
+/* Down one column of vectors, whose scale and bias stay in registers. */
+static TFRT_ALWAYS_INLINE void apply_down(const job *j, tfrt_activation_kind kind, size_t column,
+                                          size_t size) {
   const tfrt_epilogue *epilogue = &j->epilogue;
-  for (size_t row = 0; row < j->rows; row++) {
-    for (size_t column = 0; column < j->columns; column += LANES) {
-      size_t size = TFRT_MIN(j->columns - column, LANES), at = row * j->out_stride + column;
-      vf32 x = vf32_load_some(j->sums + row * j->sum_stride + column, size);
-      if (epilogue->scale) x *= vf32_load_some(epilogue->scale + column, size);
-      if (epilogue->bias) x += vf32_load_some(epilogue->bias + column, size);
-      if (epilogue->addend) x += vf32_load_some(epilogue->addend + at, size);
-      vf32_store_some(j->out + at, activate(x, kind, &epilogue->activation), size);
-    }
+  /* Unlike zero, minus zero changes no sum. */
+  vf32 scale = epilogue->scale ? vf32_load_some(epilogue->scale + column, size) : vf32_splat(1);
+  vf32 bias = epilogue->bias ? vf32_load_some(epilogue->bias + column, size) : vf32_splat(-0.0F);
+  const float *sums = j->sums + column;
+  for (size_t row = 0, at = column; row < j->rows; row++, at += j->out_stride) {
+    vf32 x = vf32_load_some(sums + row * j->sum_stride, size) * scale + bias;
+    if (epilogue->addend) x += vf32_load_some(epilogue->addend + at, size);
+    vf32_store_some(j->out + at, activate(x, kind, &epilogue->activation), size);
   }
+}
+
+static TFRT_ALWAYS_INLINE void apply_kind(const job *j, tfrt_activation_kind kind) {
+  size_t column = 0;
+  for (; column + LANES <= j->columns; column += LANES) apply_down(j, kind, column, LANES);
+  if (column < j->columns) apply_down(j, kind, column, j->columns - column);
 }
 
 static void apply(const tfrt_epilogue *epilogue, const float *sums, size_t sum_stride, size_t rows,

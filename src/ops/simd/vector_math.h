@@ -102,8 +102,6 @@ static TFRT_ALWAYS_INLINE vf32 vf32_fold(vf32 v, vf32 (*combine)(vf32, vf32)) {
 }
 
 static TFRT_ALWAYS_INLINE float vf32_sum_lanes(vf32 v) { return vf32_fold(v, vf32_add)[0]; }
-static TFRT_ALWAYS_INLINE float vf32_max_lanes(vf32 v) { return vf32_fold(v, vf32_max)[0]; }
-static TFRT_ALWAYS_INLINE float vf32_min_lanes(vf32 v) { return vf32_fold(v, vf32_min)[0]; }
 
 /* Whether any lane of a comparison's result is set. */
 static TFRT_ALWAYS_INLINE bool vi32_any(vi32 mask) {
