@@ -49,6 +49,38 @@ tfrt_value *tfrt_partner_of_scalar(const tfrt_value *value, const char *name, fl
   return NULL;
 }
 
+tfrt_term tfrt_multiply_out(tfrt_value *root) {
+  enum { MOST_PARTS = 12 };
+  tfrt_term result = {.coefficient = 1};
+  tfrt_value *parts[MOST_PARTS + 3] = {root};
+  size_t end = root ? 1 : 0;
+  for (size_t i = 0; i < end; i++) {
+    tfrt_value *part = parts[i];
+    const tfrt_value *opened = end <= MOST_PARTS && (i == 0 || !part->uses->next) ? part : NULL;
+    const tfrt_op *op;
+    float number;
+    if (tfrt_is_float_scalar(part, &number)) {
+      result.coefficient *= number;
+    } else if ((op = tfrt_computed_by(opened, "tf.Mul"))) {
+      parts[end++] = tfrt_op_operand(op, 0);
+      parts[end++] = tfrt_op_operand(op, 1);
+    } else if ((op = tfrt_computed_by(opened, "tf.Neg"))) {
+      result.coefficient *= -1;
+      parts[end++] = tfrt_op_operand(op, 0);
+    } else if ((op = tfrt_computed_by(opened, "tf.RealDiv")) &&
+               tfrt_is_float_scalar(tfrt_op_operand(op, 1), &number)) {
+      result.coefficient /= number;
+      parts[end++] = tfrt_op_operand(op, 0);
+    } else if ((op = tfrt_computed_by(opened, "tf.Pow")) &&
+               tfrt_is_float_scalar(tfrt_op_operand(op, 1), &number) && number == 3) {
+      for (int n = 0; n < 3; n++) parts[end++] = tfrt_op_operand(op, 0);
+    } else if (result.count++ < TFRT_MOST_FACTORS) {
+      result.factors[result.count - 1] = part;
+    }
+  }
+  return result;
+}
+
 bool tfrt_flag_is(const tfrt_op *op, const char *name, bool flag) {
   const tfrt_attr *attr = tfrt_op_attr_or_default(op, name);
   return attr && attr->kind == TFRT_ATTR_BOOL && attr->flag == flag;

@@ -23,6 +23,17 @@ bool tfrt_is_float_scalar(const tfrt_value *value, float *out_number);
 /* If one of that binary op's operands is such a constant, the other; else NULL. */
 tfrt_value *tfrt_partner_of_scalar(const tfrt_value *value, const char *name, float *out_number);
 
+enum { TFRT_MOST_FACTORS = 3 };
+
+typedef struct {
+  double coefficient;
+  tfrt_value *factors[TFRT_MOST_FACTORS];
+  size_t count; /* May pass TFRT_MOST_FACTORS. */
+} tfrt_term;
+
+/* Multiplies out `root`, but not the values within it that something else uses too. */
+tfrt_term tfrt_multiply_out(tfrt_value *root);
+
 /* Whether the attribute, or its default, is that bool. */
 bool tfrt_flag_is(const tfrt_op *op, const char *name, bool flag);
 

@@ -1,4 +1,4 @@
-/* GELU, layer norm and sums over a stack: what is recognised, and that the answers stay. */
+/* GELU, PReLU, layer norm and sums over a stack: what is recognised, and that the answers stay. */
 #include "support/fusion.h"
 #include "support/numbers.h"
 
@@ -56,6 +56,37 @@ static const formula formulas[] = {
       {"%c", "Erf", "%b"},
       {"%d", "AddV2", "%one, %c"},
       {"%y", "Mul", "%a, %d"}}},
+    {"fused.prelu",
+     {{"%a", "Relu", "%x0"},
+      {"%b", "Neg", "%x0"},
+      {"%c", "Relu", "%b"},
+      {"%d", "Mul", "%beta, %c"},
+      {"%y", "Sub", "%a, %d"}}},
+    {"fused.prelu",
+     {{"%a", "Relu", "%x0"},
+      {"%b", "Abs", "%x0"},
+      {"%c", "Sub", "%x0, %b"},
+      {"%d", "Mul", "%gamma, %c"},
+      {"%e", "Mul", "%d, %half"},
+      {"%y", "Add", "%a, %e"}}},
+    {"fused.prelu",
+     {{"%a", "Maximum", "%nil, %x0"},
+      {"%b", "Minimum", "%x0, %nil"},
+      {"%c", "Mul", "%b, %cubic"},
+      {"%y", "AddV2", "%c, %a"}}},
+    {"fused.prelu",
+     {{"%when", "Greater", "%x0, %nil"},
+      {"%a", "Mul", "%beta, %x0"},
+      {"%y", "SelectV2", "%when, %x0, %a"}}},
+    {"!fused.prelu",
+     {{"%when", "Greater", "%x0, %half"},
+      {"%a", "Mul", "%beta, %x0"},
+      {"%y", "SelectV2", "%when, %x0, %a"}}},
+    {"!fused.prelu",
+     {{"%a", "Relu", "%x0"},
+      {"%b", "Minimum", "%x1, %nil"},
+      {"%c", "Mul", "%b, %beta"},
+      {"%y", "AddV2", "%c, %a"}}},
     {"fused.layer_norm", {MOMENTS, SPREAD, SCALED, KERAS_3_SHIFT}},
     {"fused.layer_norm",
      {MOMENTS,
@@ -99,10 +130,15 @@ static test_pair *write_formula(const formula *written, int64_t width) {
   static const struct {
     const char *name;
     float value;
-  } scalars[] = {{"%half", 0.5F},         {"%one", 1},
-                 {"%three", 3},           {"%root", 1.41421356F},
-                 {"%rhalf", 0.70710678F}, {"%cubic", 0.044715F},
-                 {"%slope", 0.79788456F}, {"%epsilon", 0.01F}};
+  } scalars[] = {{"%half", 0.5F},
+                 {"%one", 1},
+                 {"%three", 3},
+                 {"%root", 1.41421356F},
+                 {"%rhalf", 0.70710678F},
+                 {"%cubic", 0.044715F},
+                 {"%slope", 0.79788456F},
+                 {"%epsilon", 0.01F},
+                 {"%nil", 0}};
   test_pair *pair = test_pair_create();
   for (size_t i = 0; i < TFRT_COUNT_OF(scalars); i++) {
     test_pair_constant(pair, scalars[i].name, F32(SCALAR, scalars[i].value));

@@ -18,7 +18,10 @@ test_pair *test_pair_create(void) {
 static void add_types(tfrt_text *text, const char *names) {
   size_t count = 0;
   for (const char *name = names; (name = strchr(name, '%')); name++) {
-    tfrt_text_format(text, "%stensor<*x%s>", count++ ? ", " : "", name[1] == 'i' ? "i32" : "f32");
+    tfrt_text_format(text, "%stensor<*x%s>", count++ ? ", " : "",
+                     name[1] == 'i'                    ? "i32"
+                     : tfrt_starts_with(name, "%when") ? "i1"
+                                                       : "f32");
   }
 }
 

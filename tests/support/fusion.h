@@ -12,7 +12,8 @@ typedef struct {
 /* Its arguments are %x0, %x1 and %x2, of any shape. */
 test_pair *test_pair_create(void);
 
-/* `operands` is like "%a, %b". Those whose names start with "%i" are int32, as is such a result. */
+/* `operands` is like "%a, %b". Those whose names start with "%i" are int32, and with "%when" bool.
+ */
 void test_pair_op(test_pair *pair, const char *result, const char *op, const char *operands,
                   const char *attributes);
 void test_pair_constant(test_pair *pair, const char *result, const tfrt_tensor *value);

@@ -215,5 +215,6 @@ const tfrt_kernel_def tfrt_binary_kernels[] = {
     BINARY("Xdivy", XDIVY, FIELD_TYPES),
     BINARY("Xlog1py", XLOG1PY, FIELD_TYPES),
     BINARY("Xlogy", XLOGY, FIELD_TYPES),
+    BINARY("fused.prelu", LEAKY_RELU, TFRT_ONLY(TFRT_FLOAT32)),
     {0},
 };
