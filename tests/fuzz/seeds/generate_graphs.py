@@ -29,7 +29,9 @@ def frames() -> None:
 def functions() -> None:
     n = v1.placeholder(tf.int32, [], "n")
     double = tf.function(lambda i: i + i, autograph=False)
-    tf.while_loop(lambda i: i < 5, lambda i: [tf.cond(i > 1, lambda: double(i), lambda: i + n)], [n])
+    tf.while_loop(
+        lambda i: i < 5, lambda i: [tf.cond(i > 1, lambda: double(i), lambda: i + n)], [n]
+    )
 
 
 def lists() -> None:
