@@ -222,7 +222,7 @@ static void add_part(const part *source, const tfrt_tensor *input, float *to) {
 }
 
 static tfrt_status join_rows_run(const void *state, tfrt_context *context) {
-  static const double PART_NS = 2, BYTE_NS = 0.03;
+  static const double PART_NS = 10, BYTE_NS = 0.03; /* A row is seldom in the cache. */
   const join_rows *op = state;
   part_shape shape;
   int axis;
