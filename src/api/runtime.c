@@ -3,7 +3,7 @@
 #include "api/options.h"
 #include "ops/fallback/fallback.h"
 
-enum { MAX_WORKERS = 1024, MAX_NESTING = 1000000 };
+enum { MAX_NESTING = 1000000 };
 
 #define TEXT(number) #number
 #define VERSION_TEXT(major, minor, patch) TEXT(major) "." TEXT(minor) "." TEXT(patch)
@@ -29,8 +29,8 @@ static void destroy(tfrt_runtime *runtime) {
 }
 
 static tfrt_status check_options(const tfrt_runtime_options *options) {
-  TFRT_REQUIRE(options->worker_count >= TFRT_NO_WORKERS && options->worker_count <= MAX_WORKERS,
-               "the number of workers is %d; the limit is %d", options->worker_count, MAX_WORKERS);
+  TFRT_REQUIRE(options->worker_count >= TFRT_NO_WORKERS, "the number of workers cannot be %d",
+               options->worker_count);
   TFRT_REQUIRE(!options->schedule || options->worker_count != TFRT_NO_WORKERS,
                "a runtime with no workers cannot borrow the host's");
   TFRT_REQUIRE(!options->allocate == !options->deallocate,

@@ -301,7 +301,37 @@ START_TEST(a_frozen_variable_is_held_once_and_can_still_be_read) {
 }
 END_TEST
 
+/* Each matrix has 1 MiB. The library's own allocator maps their slab, and unmaps it. */
+START_TEST(weights_share_slabs_that_no_limit_on_tensors_forbids) {
+  enum { SIDE = 512 };
+  /* clang-format off */
+  static const char text[] = MLIR(
+      func.func @main(%x: !F) -> !F {
+        %u = "tf.Const"() {value = dense<0.5> : tensor<512x512xf32>} : () -> !F
+        %v = "tf.Const"() {value = dense<0.25> : tensor<512x512xf32>} : () -> !F
+        %w = "tf.Const"() {value = dense<-2.0> : tensor<512x512xf32>} : () -> !F
+        %a = "tf.MatMul"(%x, %u) : (!F, !F) -> !F
+        %b = "tf.MatMul"(%a, %v) : (!F, !F) -> !F
+        %y = "tf.MatMul"(%b, %w) : (!F, !F) -> !F
+        return %y : !F
+      });
+  /* clang-format on */
+  tfrt_runtime_options options = {sizeof options, .worker_count = TFRT_NO_WORKERS,
+                                  .max_tensor_bytes = _i ? 3 << 19 : 0};
+  tfrt_runtime *runtime;
+  ASSERT_OK(tfrt_runtime_create(&options, &runtime));
+  tfrt_model *model = test_program(runtime, text);
+  ck_assert_uint_lt(tfrt_runtime_memory_in_use(runtime), 5 << 20);
+  tfrt_runtime_release(runtime);
+  tfrt_tensor *x = ZEROS(TFRT_FLOAT32, DIMS(1, SIDE));
+  ((float *)x->data)[SIDE - 1] = 1;
+  const float *y = CALL(test_signature(model, NULL), INPUTS(x))[0]->data;
+  for (int i = 0; i < SIDE; i++) ck_assert_float_eq(y[i], 0.5F * SIDE * 0.25F * SIDE * -2);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, weights_share_slabs_that_no_limit_on_tensors_forbids, 0, 2);
   tcase_add_test(tests, a_dense_layer_takes_an_addend_of_any_shape);
   tcase_add_test(tests, batched_and_einsum_layers_are_dense);
   tcase_add_test(tests, what_would_change_an_answer_stays_outside);

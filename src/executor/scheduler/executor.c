@@ -3,7 +3,7 @@
 #include "executor/scheduler/scheduler.h"
 
 enum {
-  MAX_WORKERS = 4096,
+  MAX_WORKERS = 1024,
   MAX_WIDTH = 64, /* A loop has a bit for each participant. */
   MIN_GUEST_SEATS = 16,
   FIRST_NAP_NS = 10000,
