@@ -20,12 +20,14 @@ TF_Graph *TF_NewGraph(void) {
 static void empty(TF_Graph *graph) {
   for (size_t i = 0; i < graph->operation_count; i++) free(graph->operations[i].name);
   free(graph->operations);
+  free(graph->edges);
   compat_cache_deinit(&graph->by_name, NULL);
   tfrt_model_release(graph->model);
   free(graph->folder);
   free(graph->tags);
   free((void *)graph->graph_def.data);
   graph->operations = NULL;
+  graph->edges = NULL;
   graph->operation_count = 0;
   graph->model = NULL;
   graph->folder = graph->tags = NULL;
@@ -65,7 +67,7 @@ static tfrt_status load_nodes(TF_Graph *graph, tfrt_runtime *runtime, const char
     stpcpy(stpcpy(operation->name, prefix), name);
     TRY(compat_cache_add(&graph->by_name, name, strlen(name), operation));
   }
-  return NULL;
+  return compat_graph_link(graph);
 }
 
 /* On success the graph is locked, until end_filling. */

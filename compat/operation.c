@@ -103,17 +103,44 @@ tfrt_dtype TF_OperationInputType(TF_Input input) {
   return TF_OperationOutputType(TF_OperationInput(input));
 }
 
-/* Gives the first `capacity`, and returns how many there are in all. */
-int TF_OperationOutputConsumers(TF_Output output, TF_Input *consumers, int capacity) {
-  const TF_Graph *graph = output.oper->graph;
-  int count = 0;
+/* Consumers */
+
+/* Counts them, and lists them too where an operation has room for that. */
+static void find_consumers(TF_Graph *graph) {
   for (size_t i = 0; i < graph->operation_count; i++) {
     for (TF_Input input = {&graph->operations[i], 0}; input_name(input); input.index++) {
-      TF_Output source = TF_OperationInput(input);
-      if (source.oper != output.oper || source.index != output.index) continue;
-      if (count < capacity) consumers[count] = input;
-      count++;
+      TF_Operation *source = TF_OperationInput(input).oper;
+      if (!source) continue;
+      if (source->consumers) source->consumers[source->consumer_count] = input;
+      source->consumer_count++;
     }
+  }
+}
+
+tfrt_status compat_graph_link(TF_Graph *graph) {
+  find_consumers(graph);
+  size_t count = 0;
+  for (size_t i = 0; i < graph->operation_count; i++) count += graph->operations[i].consumer_count;
+  TRY(NEW(graph->edges, count));
+  TF_Input *next = graph->edges;
+  for (size_t i = 0; i < graph->operation_count; i++) {
+    TF_Operation *operation = &graph->operations[i];
+    operation->consumers = next;
+    next += operation->consumer_count;
+    operation->consumer_count = 0;
+  }
+  find_consumers(graph);
+  return NULL;
+}
+
+/* Gives the first `capacity`, and returns how many there are in all. */
+int TF_OperationOutputConsumers(TF_Output output, TF_Input *consumers, int capacity) {
+  int count = 0;
+  for (size_t i = 0; i < output.oper->consumer_count; i++) {
+    TF_Input input = output.oper->consumers[i];
+    if (TF_OperationInput(input).index != output.index) continue;
+    if (count < capacity) consumers[count] = input;
+    count++;
   }
   return count;
 }

@@ -21,12 +21,14 @@ tfrt_runtime *signature_runtime(PyObject *capsule) {
 
 static PyObject *create_runtime(PyObject *Py_UNUSED(module), PyObject *arguments) {
   tfrt_runtime_options options = {sizeof options};
-  Py_ssize_t memory_limit;
-  if (!PyArg_ParseTuple(arguments, "inz", &options.worker_count, &memory_limit,
-                        &options.fallback)) {
+  Py_ssize_t memory_limit, max_tensor_bytes;
+  if (!PyArg_ParseTuple(arguments, "iznnIIII", &options.worker_count, &options.fallback,
+                        &memory_limit, &max_tensor_bytes, &options.max_call_depth,
+                        &options.max_regex_steps, &options.max_rank, &options.max_nesting)) {
     return NULL;
   }
   options.memory_limit = (size_t)memory_limit;
+  options.max_tensor_bytes = (size_t)max_tensor_bytes;
   tfrt_runtime *runtime;
   tfrt_status status = tfrt_runtime_create(&options, &runtime);
   if (status) return raise_status(status);

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -14,22 +15,45 @@ from ._workers import Workers
 _NO_WORKERS = -1
 
 
+def _limit(name: str, value: int | None, most: int = 2**32 - 1) -> int:
+    """Return the value for the C API, where 0 is the default."""
+    if value is not None and not 0 < value <= most:
+        raise Error(Code.INVALID_ARGUMENT, f"{name} is {value}, but must be from 1 to {most}")
+    return value or 0
+
+
 class Runtime:
     """Threads and memory, for any number of models.
 
-    `threads` is one for each CPU by default; 0 starts none. `memory_limit` is in bytes.
-    `fallback` is where ops with no native kernel run: "auto", "off" or the path of libtensorflow.
+    `threads` is one for each CPU by default; 0 starts none. `fallback` is where ops with no native
+    kernel run: "auto", "off" or the path of libtensorflow. The limits are those of the C API's
+    `tfrt_runtime_options`; `memory_limit` is in bytes.
     """
 
     def __init__(
-        self, *, threads: int | None = None, memory_limit: int | None = None, fallback: str = "auto"
+        self,
+        *,
+        threads: int | None = None,
+        fallback: str = "auto",
+        memory_limit: int | None = None,
+        max_tensor_bytes: int | None = None,
+        max_call_depth: int | None = None,
+        max_regex_steps: int | None = None,
+        max_rank: int | None = None,
+        max_nesting: int | None = None,
     ) -> None:
         if threads is not None and threads < 0:
             raise Error(Code.INVALID_ARGUMENT, f"threads is {threads}, but must be at least 0")
-        if memory_limit is not None and memory_limit <= 0:
-            raise Error(Code.INVALID_ARGUMENT, f"memory_limit is {memory_limit}, not above 0")
-        workers = _NO_WORKERS if threads == 0 else threads or 0
-        self._handle = _native.create_runtime(workers, memory_limit or 0, fallback)
+        self._handle = _native.create_runtime(
+            _NO_WORKERS if threads == 0 else threads or 0,
+            fallback,
+            _limit("memory_limit", memory_limit, sys.maxsize),
+            _limit("max_tensor_bytes", max_tensor_bytes, sys.maxsize),
+            _limit("max_call_depth", max_call_depth),
+            _limit("max_regex_steps", max_regex_steps),
+            _limit("max_rank", max_rank),
+            _limit("max_nesting", max_nesting),
+        )
         self._workers = Workers(exist=threads != 0)
 
 

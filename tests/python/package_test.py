@@ -129,6 +129,17 @@ class Calls(Case):
         self.assert_fails(Code.INVALID_ARGUMENT, "twice", model, 1, x=1)
         self.assert_fails(Code.INVALID_ARGUMENT, "too many", model, 1, 2)
         self.assert_fails(Code.INVALID_ARGUMENT, "threads", Runtime, threads=-1)
+        self.assert_fails(Code.INVALID_ARGUMENT, "max_nesting", Runtime, max_nesting=2**32)
+        self.assert_fails(
+            Code.INVALID_ARGUMENT, "max_rank", load, DATA / "mlp", runtime=Runtime(max_rank=1)
+        )
+        self.assert_fails(
+            Code.RESOURCE_EXHAUSTED,
+            "max_tensor_bytes",
+            load,
+            DATA / "mlp",
+            runtime=Runtime(max_tensor_bytes=8),
+        )
         error = self.assert_fails(Code.INVALID_ARGUMENT, "matmul", model, x=[[1, 2]])
         self.assertEqual(str(pickle.loads(pickle.dumps(error))), str(error))
 
