@@ -12,6 +12,8 @@ unsigned fuzz_draw(fuzz_source *from, size_t bound) {
   return (uint8_t)*from->rest.data++ % bound;
 }
 
+static bool is_unusual(fuzz_source *from) { return fuzz_draw(from, 8) == 7; }
+
 static int64_t draw_integer(fuzz_source *from) {
   static const int64_t small[] = {-2, -3, 4, 5, 7, 8, 17, 64, 255, 1000};
   static const int64_t large[] = {INT32_MAX,        INT32_MIN, (int64_t)1 << 32,
@@ -46,9 +48,11 @@ static const struct {
     {"row_partition_types", {"ROW_SPLITS", "FIRST_DIM_SIZE", "VALUE_ROWIDS"}},
     {"set_operation", {"a-b", "b-a", "intersection", "union"}},
     {"align", {"LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT"}},
-    {"method", {"bilinear", "nearest", "farmhash64"}},
+    {"method", {"bilinear", "nearest"}},
+    {"fused_ops", {"BiasAdd", "Relu", "BiasAdd", "FusedBatchNorm", "Add", "LeakyRelu", "Mul"}},
+    {"policy", {"IGNORE", "ERROR"}},
     {"input_order", {"R", "RD", "DS", "SRD"}},
-    {"", {"", "a b", "12", "-1.5e3", "{} %s", "\\1", "YWI=", "\xC3\xA9\xF0\x9F\x99\x82\xFF"}},
+    {"", {"", "a b", "12", "-1.5e3", "{} %s", "\\1", "farmhash64", "\xC3\xA9\xF0\x9F\x99\x82\xFF"}},
 };
 
 static tfrt_bytes draw_string(fuzz_source *from, const char *attr) {
@@ -78,21 +82,23 @@ void fuzz_draw_usuals(fuzz_source *from) {
   static const int64_t sizes[] = {2, 1, 3, 1, 2, 4, 0, 9};
   from->usual_rank = (int)fuzz_draw(from, MOST_RANK + 1);
   from->usual_size = sizes[fuzz_draw(from, TFRT_COUNT_OF(sizes))];
-  unsigned choice = fuzz_draw(from, 2 * (size_t)TFRT_DTYPE_COUNT);
-  from->usual_dtype = choice < TFRT_DTYPE_COUNT ? (tfrt_dtype)choice : TFRT_FLOAT32;
+  unsigned choice = fuzz_draw(from, 64);
+  from->usual_dtype = choice < TFRT_DTYPE_COUNT ? (tfrt_dtype)choice
+                      : choice % 4              ? TFRT_FLOAT32
+                                                : TFRT_INT64;
 }
 
 static int draw_dims(fuzz_source *from, int64_t *dims) {
-  const int ranks[] = {from->usual_rank, 0, 1, 2, from->usual_rank, 0, 1, 3};
-  int rank = ranks[fuzz_draw(from, TFRT_COUNT_OF(ranks))];
+  static const int ranks[] = {0, 0, 1, 1, 2, 3};
+  int rank = fuzz_draw(from, 2) ? ranks[fuzz_draw(from, TFRT_COUNT_OF(ranks))] : from->usual_rank;
   for (int i = 0; i < rank; i++) {
-    dims[i] = fuzz_draw(from, 4) == 3 ? draw_integer(from) : from->usual_size;
+    dims[i] = is_unusual(from) ? draw_integer(from) : from->usual_size;
     dims[i] = TFRT_MAX(dims[i], -1);
   }
   return rank;
 }
 
-static void draw_element(fuzz_source *from, tfrt_dtype dtype, void *out_element) {
+static void draw_any_element(fuzz_source *from, tfrt_dtype dtype, void *out_element) {
   if (dtype == TFRT_STRING) {
     *(tfrt_bytes *)out_element = draw_string(from, "");
   } else if (tfrt_dtype_in(dtype, TFRT_FLOAT_TYPES)) {
@@ -108,11 +114,85 @@ static void draw_element(fuzz_source *from, tfrt_dtype dtype, void *out_element)
   }
 }
 
-tfrt_status fuzz_draw_tensor(fuzz_source *from, tfrt_dtype dtype, tfrt_tensor **out_tensor) {
+/* The shape and the integers that an input is likely to need, by its name. In a shape, n is the
+ * usual size, r the usual rank, and s two less. The value is a digit, n, or ? for any. */
+typedef struct {
+  const char *op, *inputs, *shape;
+  char value;
+} hint;
+
+static const hint hints[] = {
+    {"", " axis concat_dim split_dim index ", "", '0'},
+    {"", " alg k max_output_size max_output_size_per_class max_total_size num_samples ", "", '1'},
+    {"", " num_segments num_elements num_rows num_cols num_buckets maxval ", "", 'n'},
+    {"", " minval constant_values default_value padding_value flow_in sep strong_hash ", "", '?'},
+    {"", " iou_threshold score_threshold soft_nms_sigma method serialized prefix ", "", '?'},
+    {"", " lr beta1 beta2 beta1_power beta2_power epsilon empty_key deleted_key ", "", '?'},
+    {"", " seed counter salt crop_size ", "2", 'n'},
+    {"", " key ", "1", '?'},
+    {"", " box_ind segment_ids ", "n", '0'},
+    {"", " offset scale mean variance args size_splits ", "n", '1'},
+    {"", " block_shape ", "s", '1'},
+    {"", " ksize strides ", "r", '1'},
+    {"Combined", " boxes ", "nn14", '?'},
+    {"Combined", " scores ", "nnn", '?'},
+    {"", " boxes ", "n4", '?'},
+    {"", " scores ", "n", '?'},
+    {"Space", " paddings crops ", "s2", '0'},
+    {"", " paddings ", "r2", '1'},
+    {"Resize", " size ", "2", '?'},
+    {"Slice", " begin start ", "r", '0'},
+    {"Slice", " size end ", "r", '1'},
+    {"", " size ", "", 'n'},
+    {"FFT", " fft_length ", "r", 'n'},
+    {"SparseSegment", " indices ", "n", '0'},
+    {"Sparse", " indices input_indices a_indices sparse_indices ", "nr", '0'},
+    {"Sparse", " values input_values a_values sparse_values weights ", "n", '1'},
+    {"Nd", " indices ", "r", '0'},
+    {"TensorScatter", " indices ", "r", '0'},
+    {"Tensor", " indices ", "n", '0'},
+    {"", " shape shapes dense_shape input_shape a_shape new_shape output_shape ", "r", 'n'},
+    {"", " element_shape input_sizes ", "r", 'n'},
+};
+
+static const hint *find_hint(const char *op, const char *input) {
+  for (const hint *each = hints; each < hints + TFRT_COUNT_OF(hints); each++) {
+    if (!strstr(op, each->op)) continue;
+    for (const char *name = each->inputs; (name = strstr(name + 1, input));) {
+      if (name[-1] == ' ' && name[strlen(input)] == ' ') return each;
+    }
+  }
+  return NULL;
+}
+
+static int64_t hinted_number(const fuzz_source *from, char letter) {
+  if (letter == 'n') return from->usual_size;
+  if (letter == 'r') return from->usual_rank;
+  return letter == 's' ? TFRT_MAX(from->usual_rank - 2, 0) : letter - '0';
+}
+
+static void draw_element(fuzz_source *from, tfrt_dtype dtype, const hint *likely,
+                         void *out_element) {
+  if (likely && likely->value != '?' && tfrt_dtype_in(dtype, TFRT_INTEGER_TYPES) &&
+      !is_unusual(from)) {
+    memcpy(out_element, &(int64_t){hinted_number(from, likely->value)}, tfrt_element_size(dtype));
+  } else {
+    draw_any_element(from, dtype, out_element);
+  }
+}
+
+tfrt_status fuzz_draw_tensor(fuzz_source *from, const char *op, const char *input, tfrt_dtype dtype,
+                             tfrt_tensor **out_tensor) {
   TFRT_REQUIRE(tfrt_dtype_in(dtype, TFRT_ALL_TYPES & ~TFRT_OBJECT_TYPES),
                "a %s tensor cannot be drawn", tfrt_dtype_name(dtype));
+  const hint *likely = find_hint(op, input);
   int64_t dims[MOST_RANK];
-  int rank = draw_dims(from, dims);
+  int rank = 0;
+  if (likely && !is_unusual(from)) {
+    for (; likely->shape[rank]; rank++) dims[rank] = hinted_number(from, likely->shape[rank]);
+  } else {
+    rank = draw_dims(from, dims);
+  }
   for (int i = 0; i < rank; i++) dims[i] = dims[i] < 0 ? rank : dims[i];
   tfrt_pool *pool = tfrt_memory_pool(from->module->arena.memory);
   TFRT_TRY(tfrt_tensor_allocate(pool, dtype, rank, dims, out_tensor));
@@ -123,7 +203,7 @@ tfrt_status fuzz_draw_tensor(fuzz_source *from, tfrt_dtype dtype, tfrt_tensor **
   char *data = tensor->data;
   size_t step = tfrt_element_size(dtype), size = tfrt_tensor_size(tensor);
   size_t done = TFRT_MIN(size, MOST_DRAWN * step);
-  for (size_t i = 0; i < done; i += step) draw_element(from, dtype, data + i);
+  for (size_t i = 0; i < done; i += step) draw_element(from, dtype, likely, data + i);
   for (; done < size; done *= 2) memcpy(data + done, data, TFRT_MIN(done, size - done));
   return tfrt_tensor_seal(pool, tensor);
 }
@@ -153,9 +233,17 @@ tfrt_status fuzz_draw_attr(fuzz_source *from, const tfrt_attr_def *rule, tfrt_at
   }
   if (!rule->is_list) return draw_item(from, rule, out_attr);
   size_t count = fuzz_draw(from, 2) ? fuzz_draw(from, MOST_ITEMS + 1) : (size_t)from->usual_rank;
+  /* A window has an entry for each dimension, and does not move over the first and the last. */
+  bool is_window = rule->kind == TFRT_ATTR_INT &&
+                   strstr("ksizes strides dilations rates", rule->name) && !is_unusual(from);
+  if (is_window) count = (size_t)from->usual_rank;
   tfrt_attr *items;
   TFRT_TRY(TFRT_ARENA_NEW(&from->module->arena, items, count));
-  for (size_t i = 0; i < count; i++) TFRT_TRY(draw_item(from, rule, &items[i]));
+  for (size_t i = 0; i < count; i++) {
+    bool is_inner = i > 0 && i + 1 < count;
+    items[i] = tfrt_int_attr(is_window && is_inner ? 1 + fuzz_draw(from, 3) : 1);
+    if (!is_window || (is_inner && is_unusual(from))) TFRT_TRY(draw_item(from, rule, &items[i]));
+  }
   *out_attr = tfrt_list_attr(items, count);
   return NULL;
 }

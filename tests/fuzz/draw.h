@@ -17,4 +17,7 @@ unsigned fuzz_draw(fuzz_source *from, size_t bound);
 
 void fuzz_draw_usuals(fuzz_source *from);
 tfrt_status fuzz_draw_attr(fuzz_source *from, const tfrt_attr_def *rule, tfrt_attr *out_attr);
-tfrt_status fuzz_draw_tensor(fuzz_source *from, tfrt_dtype dtype, tfrt_tensor **out_tensor);
+
+/* `input` is its name in the definition of `op`. */
+tfrt_status fuzz_draw_tensor(fuzz_source *from, const char *op, const char *input, tfrt_dtype dtype,
+                             tfrt_tensor **out_tensor);

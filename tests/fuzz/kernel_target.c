@@ -13,7 +13,8 @@ typedef struct {
   tfrt_tensor *resource, *variant; /* The latest of each. The module holds them. */
 } caller;
 
-/* What makes the object for an op with that word in its name, if there is none yet. */
+/* What makes the object for an op with that word in its name, if there is none yet. Other ops
+ * get a variable. */
 static const struct {
   const char *word, *ops[MOST_MAKERS];
 } makers[] = {
@@ -23,7 +24,6 @@ static const struct {
     {"TensorArray", {"TensorArrayV3"}},
     {"Optional", {"OptionalFromValue", "OptionalNone"}},
     {"List", {"TensorListFromTensor", "TensorListReserve", "EmptyTensorList"}},
-    {"", {"VarHandleOp"}},
 };
 
 static tfrt_status draw_op(caller *self, const tfrt_op_def *def, tfrt_op **out_op) {
@@ -57,26 +57,29 @@ static tfrt_status draw_op(caller *self, const tfrt_op_def *def, tfrt_op **out_o
 
 static tfrt_status call_op(caller *self, const char *name);
 
-/* The recursion ends, since makers take no objects. */
-static tfrt_status make_object(caller *self, const char *user) {
+/* The recursion ends, since a maker takes no object. */
+static tfrt_status make_object(caller *self, const char *user, bool is_ref) {
   size_t kind = 0;
-  while (!strstr(user, makers[kind].word)) kind++;
+  while (kind < TFRT_COUNT_OF(makers) && !strstr(user, makers[kind].word)) kind++;
+  if (kind == TFRT_COUNT_OF(makers)) {
+    TFRT_TRY(call_op(self, is_ref ? "VariableV2" : "VarHandleOp"));
+    return call_op(self, is_ref ? "Assign" : "AssignVariableOp");
+  }
   const char *maker = makers[kind].ops[fuzz_draw(&self->source, MOST_MAKERS)];
-  TFRT_TRY(call_op(self, maker ? maker : makers[kind].ops[0]));
-  return *makers[kind].word ? NULL : call_op(self, "AssignVariableOp");
+  return call_op(self, maker ? maker : makers[kind].ops[0]);
 }
 
-static tfrt_status draw_input(caller *self, tfrt_op *op, size_t index, tfrt_dtype dtype,
-                              tfrt_tensor **out_input) {
+static tfrt_status draw_input(caller *self, tfrt_op *op, const tfrt_arg_def *arg, size_t index,
+                              tfrt_dtype dtype, tfrt_tensor **out_input) {
   tfrt_module *module = self->source.module;
   bool is_object = tfrt_dtype_in(dtype, TFRT_OBJECT_TYPES);
   if (is_object) {
     tfrt_tensor **latest = dtype == TFRT_RESOURCE ? &self->resource : &self->variant;
-    if (!*latest) TFRT_TRY(make_object(self, op->name));
+    if (!*latest) TFRT_TRY(make_object(self, op->name, arg->is_ref));
     *out_input = *latest;
     TFRT_REQUIRE(*out_input, "a %s tensor cannot be drawn", tfrt_dtype_name(dtype));
   } else {
-    TFRT_TRY(fuzz_draw_tensor(&self->source, dtype, out_input));
+    TFRT_TRY(fuzz_draw_tensor(&self->source, op->name, arg->name, dtype, out_input));
   }
   tfrt_value *operand;
   TFRT_TRY(!is_object && fuzz_draw(&self->source, 2)
@@ -96,8 +99,11 @@ static tfrt_status call_op(caller *self, const char *name) {
   tfrt_dtype dtypes[MOST_TENSORS];
   TFRT_TRY(tfrt_op_operand_dtypes(op, dtypes));
   tfrt_tensor *inputs[MOST_TENSORS], *outputs[MOST_TENSORS];
-  for (size_t i = 0; i < op->operand_count; i++)
-    TFRT_TRY(draw_input(self, op, i, dtypes[i], &inputs[i]));
+  for (size_t arg = 0, i = 0, size; arg < def->input_count; arg++) {
+    TFRT_TRY(tfrt_arg_def_size(def, &def->inputs[arg], op->attrs, &size));
+    for (; size > 0; size--, i++)
+      TFRT_TRY(draw_input(self, op, &def->inputs[arg], i, dtypes[i], &inputs[i]));
+  }
   TFRT_TRY(tfrt_op_evaluate(self->environment, module, op, inputs, outputs));
   for (size_t i = 0; i < op->result_count; i++) {
     /* The kernels after it would trust that. */

@@ -250,8 +250,9 @@ static void add_op(fuzz_mutant *self, span old) {
        i > 0 && self->size > 5 && memcmp(name.data, self->data, TFRT_MIN(name.size, 5)) != 0; i--)
     name = pick_word(self);
   size_t size = (size_t)snprintf(line, sizeof line, "%.*s ", TFRT_BYTES_ARGS(name));
-  for (size_t i = pick(self, 64); i > 0 && size < sizeof line - 1; i--)
-    line[size++] = (char)(pick(self, 3) ? 11 + pick(self, 245) : 0);
+  /* After the bytes for what is usual, half are 0, which draws just that. */
+  for (size_t i = 0, count = 3 + pick(self, 64); i < count && size < sizeof line - 1; i++)
+    line[size++] = (char)(i >= 3 && pick(self, 2) ? 0 : 11 + pick(self, 245));
   line[size++] = '\n';
   replace(self, old, (tfrt_bytes){line, size});
 }

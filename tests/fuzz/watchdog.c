@@ -42,7 +42,7 @@ static void *watch(void *unused) {
       return unused;
     }
   }
-  (void)fprintf(stderr, "stat::cpu_seconds: %.0f\n", cpu_seconds());
+  (void)fprintf(stderr, "\nstat::cpu_seconds: %.0f\n", cpu_seconds());
   pthread_kill(watched, SIGUSR1); /* libFuzzer then ends after this input. */
   return unused;
 }
