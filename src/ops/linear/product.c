@@ -19,6 +19,7 @@ enum {
   MAX_DOT_ROWS = 3,
   MANY_PANELS = 64,
   PLAIN_GROUP_COLUMNS = 64,
+  MOST_SMALL_PRODUCTS = 1 << 17,
 };
 
 typedef enum { BY_TILES, BY_DOTS, BY_WIDE_ROWS } method;
@@ -365,8 +366,43 @@ static double unit_ns(const schedule *s) {
   return TFRT_MAX(vectors * (double)s->block_rows / 6, weights / 24) + 4.0 * (double)s->block_rows;
 }
 
+/* One row of tiles that is not worth sharing, and that would take less time than its schedule. */
+static bool is_small(const tfrt_product *p) {
+  return p->weights && !p->source && !p->batch_rank && p->a.column_stride == 1 &&
+         p->rows - 1 < TFRT_GEMM_MAX_ROWS && p->depth == p->weights->block_depth &&
+         p->rows * p->depth * p->columns <= MOST_SMALL_PRODUCTS;
+}
+
+static void multiply_small(const tfrt_gemm_table *gemm, const tfrt_product *p) {
+  size_t panels = TFRT_GEMM_MAX_PANELS;
+  while (gemm->tile_rows[panels] < p->rows) panels--;
+  tfrt_gemm_strip strip;
+  strip.rows = p->rows;
+  strip.depth = p->depth;
+  strip.a = p->a.data;
+  strip.a_stride = p->a.row_stride;
+  strip.pieces = NULL;
+  strip.piece_skip = 0;
+  strip.b = p->weights->data;
+  strip.b_stride = gemm->lanes;
+  strip.panel_stride = p->weights->panel_stride;
+  strip.c_stride = p->c_stride;
+  strip.c_lead = 0;
+  for (size_t column = 0; column < p->columns; column += strip.columns) {
+    if (column) strip.b += panels * strip.panel_stride;
+    strip.columns = TFRT_MIN(p->columns - column, panels * gemm->lanes);
+    strip.c = (float *)p->c + column;
+    strip.epilogue = tfrt_epilogue_at(&p->epilogue, column, column);
+    gemm->multiply(&strip);
+  }
+}
+
 tfrt_status tfrt_product_run(tfrt_context *context, const tfrt_product *product) {
   tfrt_isa isa = tfrt_context_engine(context)->isa;
+  if (is_small(product)) {
+    multiply_small(TFRT_ISA_SELECT(tfrt_gemm, isa), product);
+    return NULL;
+  }
   if (finish_if_trivial(isa, product)) return NULL;
   schedule s;
   size_t threads = tfrt_kernel_width(context);

@@ -205,10 +205,24 @@ static tfrt_status reduce_runs(tfrt_context *context, const tfrt_reducer *reduce
   return NULL;
 }
 
+/* The usual small case, whose plan would cost more than its work. False for any other. */
+static bool reduce_short_rows(const tfrt_reducer *reducer, const tfrt_tensor *input, uint32_t axes,
+                              tfrt_tensor *output) {
+  if (!input->count || input->count > PIECE_OF_ROW || reducer->working != input->dtype)
+    return false;
+  size_t length = 1, count = (size_t)output->count;
+  for (int axis = input->rank - 1; axis >= 0 && axes >> axis & 1; axis--)
+    length *= (size_t)input->dims[axis];
+  if (length == 1 || length * count != (size_t)input->count) return false;
+  reducer->rows(count, length, input->data, output->data);
+  tfrt_reducer_divide(reducer, length, count, output->data);
+  return true;
+}
+
 tfrt_status tfrt_reduce_axes(tfrt_context *context, const tfrt_reducer *reducer,
                              const tfrt_tensor *input, uint32_t axes, tfrt_tensor *output) {
   size_t count = (size_t)output->count;
-  if (!count) return NULL;
+  if (!count || reduce_short_rows(reducer, input, axes, output)) return NULL;
   void *result;
   TFRT_TRY(tfrt_working_output(context, output, reducer->working, &result));
   if (input->count) {
