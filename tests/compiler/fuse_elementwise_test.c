@@ -1,4 +1,5 @@
 /* A fused run must give the very bits that its ops give one by one, whatever the shapes. */
+#include <math.h>
 #include <stdio.h>
 
 #include "ops/math/fused/program.h"
@@ -14,6 +15,9 @@ static const char *const unary_ops[] = {"Neg",       "Abs",      "Tanh", "Sigmoi
 static const char *const binary_ops[] = {
     "AddV2",    "Sub",  "Mul", "RealDiv", "Maximum", "Minimum", "SquaredDifference",
     "DivNoNan", "Atan2"};
+
+static const char *const comparisons[] = {"Less",         "LessEqual", "Greater",
+                                          "GreaterEqual", "Equal",     "NotEqual"};
 
 #define ANY_OF(array) (array)[test_random() % TFRT_COUNT_OF(array)]
 
@@ -33,9 +37,17 @@ static test_pair *random_program(tfrt_runtime *runtime, const tfrt_shape *consta
   int count = (int)test_random_between(6, 40);
   for (int i = 3; i < count; i++) {
     (void)snprintf(name, sizeof name, "%%x%d", i);
-    uint64_t kind = test_random() % 8;
+    uint64_t kind = test_random() % 9;
     if (kind == 0) {
       test_pair_constant(pair, name, random_part(constants_within));
+    } else if (kind == 8) {
+      char condition[24];
+      (void)snprintf(condition, sizeof condition, "%%when%d", i);
+      (void)snprintf(operands, sizeof operands, "%%x%d, %%x%d", earlier(i), earlier(i));
+      test_pair_op(pair, condition, ANY_OF(comparisons), operands, "");
+      (void)snprintf(operands, sizeof operands, "%s, %%x%d, %%x%d", condition, earlier(i),
+                     earlier(i));
+      test_pair_op(pair, name, i % 3 ? "SelectV2" : "Cast", i % 3 ? operands : condition, "");
     } else if (kind < 4) {
       (void)snprintf(operands, sizeof operands, "%%x%d", earlier(i));
       test_pair_op(pair, name, ANY_OF(unary_ops), operands, "");
@@ -52,7 +64,7 @@ static test_pair *random_program(tfrt_runtime *runtime, const tfrt_shape *consta
 
 START_TEST(random_graphs_give_the_same_bits_as_their_shapes_change) {
   tfrt_runtime *runtime = test_runtime_for((tfrt_isa)_i);
-  const int64_t largest[] = {4, 8, 16, 32, 600, 3000, 3000, 40000};
+  const int64_t largest[] = {4, 8, 32, 100, 200, 600, 3000, 40000};
   size_t runs = 0, refusals = 0;
   for (size_t round = 0; round < 160; round++) {
     tfrt_shape whole = random_shape((int)test_random_between(0, 4), largest[round % 8]);
@@ -71,6 +83,19 @@ START_TEST(random_graphs_give_the_same_bits_as_their_shapes_change) {
   }
   ck_assert_uint_gt(runs, 100);
   ck_assert_uint_gt(refusals, 10);
+}
+END_TEST
+
+START_TEST(a_choice_by_a_comparison_joins_the_run_and_heeds_nan) {
+  test_pair *pair = test_pair_create();
+  test_pair_op(pair, "%when", comparisons[_i], "%x0, %x1", "");
+  test_pair_op(pair, "%chosen", "SelectV2", "%when, %x0, %x2", "");
+  test_pair_op(pair, "%flag", "Cast", "%when", "");
+  test_pair_load(pair, test_runtime(TFRT_NO_WORKERS), "%chosen, %flag");
+  ck_assert_uint_eq(test_count_ops(pair->fused, FUSED), 1);
+  ck_assert_uint_eq(test_count_ops(pair->fused, "tf.SelectV2"), 0);
+  ck_assert(test_pair_compare(pair, F32(DIMS(5, 1), NAN, -INFINITY, -0.0F, 0, 1),
+                              F32(DIMS(4), NAN, -INFINITY, 0, 1), F32(SCALAR, INFINITY), 0));
 }
 END_TEST
 
@@ -173,6 +198,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
   ADD_ISA_TEST(tests, random_graphs_give_the_same_bits_as_their_shapes_change);
+  tcase_add_loop_test(tests, a_choice_by_a_comparison_joins_the_run_and_heeds_nan, 0,
+                      TFRT_COUNT_OF(comparisons));
   tcase_add_test(tests, ops_with_stricter_rules_keep_them_and_their_names);
   tcase_add_test(tests, a_path_that_leaves_a_run_and_returns_splits_it);
   tcase_add_test(tests, a_run_past_the_limit_is_cut);

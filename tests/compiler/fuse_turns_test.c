@@ -16,7 +16,7 @@
 // clang-format off
 static const char program[] =
     "func.func @main(%%limit: " F ", %%x: " F ", %%y: " F ") -> (" I ", " F ", " F ") {\n"
-    "  %%start = " NUMBER("-3")
+    "  %%start = " NUMBER("%d")
     "  %%n = \"tf.Cast\"(%%limit) : (" F ") -> " I "\n"
     "  %%r:5 = \"tf.While\"(%%start, %%n, %%x, %%y, %%x)"
     " {body = @body, cond = @cond, is_stateless = true} : (" CARRIED ") -> (" CARRIED ")\n"
@@ -36,6 +36,8 @@ static const char program[] =
     "  %%sum = " BINARY("AddV2", "%%scaled, %%b", F, F)
     "  %%bent = \"tf.Sin\"(%%sum) : (" F ") -> " F "\n"
     "  %%total = " BINARY("AddV2", "%%b, %%a", F, F)
+    "  %%turn = \"tf.Cast\"(%%i) : (" I ") -> " F "\n"
+    "  %%timed = " BINARY("Sub", "%%bent, %%turn", F, F)
     "  func.return %%j, %%n, %s : " CARRIED "\n"
     "}\n";
 // clang-format on
@@ -46,19 +48,20 @@ static const struct {
   const char *carried;
   bool is_fused;
 } loops[] = {
-    {"%below", 1, "%bent, %total, %c", true},   {"%both", 1, "%bent, %total, %c", true},
-    {"%below", 1, "%bent, %bent, %bent", true}, {"%below", 2, "%bent, %total, %c", false},
-    {"%below", 1, "%bent, %a, %c", false},
+    {"%below", 1, "%bent, %total, %c", true},      {"%both", 1, "%bent, %total, %c", true},
+    {"%below", 1, "%bent, %bent, %bent", true},    {"%below", 2, "%bent, %total, %c", false},
+    {"%below", 1, "%bent, %a, %c", false},         {"%below", 1, "%timed, %total, %c", true},
+    {"%below", 1, "%timed, %total, %turn", false},
 };
 
 START_TEST(loops_end_on_the_same_turn_with_the_same_bits) {
   tfrt_runtime *runtime = test_runtime_for((tfrt_isa)_i);
   const float limits[] = {-9, -2, 0, 815, 816, 817, 2000};
-  const int64_t widths[] = {1, 3, 8, 29, 70};
+  const int64_t widths[] = {1, 3, 8, 29, 70, 600};
   for (size_t l = 0; l < TFRT_COUNT_OF(loops); l++) {
     test_pair *pair = test_pair_create();
-    tfrt_text_format(&pair->body, program, ARGUMENTS, loops[l].condition, ARGUMENTS, loops[l].step,
-                     loops[l].carried);
+    tfrt_text_format(&pair->body, program, -3, ARGUMENTS, loops[l].condition, ARGUMENTS,
+                     loops[l].step, loops[l].carried);
     test_pair_load_text(pair, runtime, tfrt_text_string(&pair->body));
     ck_assert_msg(test_count_ops(pair->fused, TFRT_FUSED_TURNS) == loops[l].is_fused, "loop %zu",
                   l);
@@ -74,9 +77,20 @@ START_TEST(loops_end_on_the_same_turn_with_the_same_bits) {
 }
 END_TEST
 
+START_TEST(a_counter_as_a_float_rounds_as_its_cast_does) {
+  enum { START = (1 << 24) - 20 };
+  test_pair *pair = test_pair_create();
+  tfrt_text_format(&pair->body, program, START, ARGUMENTS, "%below", ARGUMENTS, 1,
+                   "%timed, %total, %c");
+  test_pair_load_text(pair, test_runtime(TFRT_NO_WORKERS), tfrt_text_string(&pair->body));
+  ck_assert_uint_eq(test_count_ops(pair->fused, TFRT_FUSED_TURNS), 1);
+  ck_assert(test_pair_compare(pair, F32(SCALAR, START + 100), F32(SCALAR, 1), F32(SCALAR, 1), 0));
+}
+END_TEST
+
 START_TEST(a_deadline_still_stops_the_loop) {
   test_pair *pair = test_pair_create();
-  tfrt_text_format(&pair->body, program, ARGUMENTS, "%below", ARGUMENTS, 1, loops[0].carried);
+  tfrt_text_format(&pair->body, program, -3, ARGUMENTS, "%below", ARGUMENTS, 1, loops[0].carried);
   test_pair_load_text(pair, test_runtime(TFRT_NO_WORKERS), tfrt_text_string(&pair->body));
   tfrt_run_options options = {sizeof options, .timeout_ns = 1000000};
   ASSERT_FAILS(
@@ -88,5 +102,6 @@ END_TEST
 
 void add_tests(TCase *tests) {
   ADD_ISA_TEST(tests, loops_end_on_the_same_turn_with_the_same_bits);
+  tcase_add_test(tests, a_counter_as_a_float_rounds_as_its_cast_does);
   tcase_add_test(tests, a_deadline_still_stops_the_loop);
 }

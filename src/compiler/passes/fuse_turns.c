@@ -2,6 +2,7 @@
  * that run becomes "fused.turns", and the counters rise by however many turns it has taken. The
  * loop itself stays, to end it, to let shapes settle, and to heed cancellation. */
 #include "compiler/analyses.h"
+#include "compiler/arithmetic.h"
 #include "compiler/control_flow.h"
 #include "compiler/copying.h"
 #include "ops/math/fused/program.h"
@@ -39,6 +40,17 @@ static tfrt_value *counter_of(const counted_loop *loop, const tfrt_value *value)
              : NULL;
 }
 
+/* Whether `value` is a counter cast to a float for the run alone. */
+static bool is_cast_counter(const counted_loop *loop, const tfrt_value *value) {
+  const tfrt_op *cast = value->producer;
+  if (!tfrt_op_has_form(cast, "tf.Cast", 1) || tfrt_flag_is(cast, "Truncate", true) ||
+      !tfrt_op_is(tfrt_value_only_user(value), TFRT_FUSED_ELEMENTWISE)) {
+    return false;
+  }
+  const tfrt_value *source = tfrt_op_operand(cast, 0);
+  return source->block && counter_of(loop, next_value(loop, source)) == source;
+}
+
 static bool read_test(counted_loop *loop, const tfrt_value *value) {
   const tfrt_op *op = value->producer;
   if (!tfrt_op_has_form(op, "tf.Less", 2)) return false;
@@ -65,13 +77,15 @@ static bool match(tfrt_op *function, counted_loop *loop) {
     if (!loop->run && tfrt_op_is(op, TFRT_FUSED_ELEMENTWISE)) {
       loop->run = op;
     } else if (op->result_count != 1 ||
-               !(tfrt_value_constant(op->results) || counter_of(loop, op->results))) {
+               !(tfrt_value_constant(op->results) || counter_of(loop, op->results) ||
+                 is_cast_counter(loop, op->results))) {
       other_ops++;
     }
   }
   if (!loop->run || !expected_ops || other_ops != expected_ops) return false;
   for (size_t i = 0; i < loop->run->operand_count; i++) {
-    if (!tfrt_op_operand(loop->run, i)->block) return false;
+    const tfrt_value *operand = tfrt_op_operand(loop->run, i);
+    if (!operand->block && !is_cast_counter(loop, operand)) return false;
   }
   for (size_t i = 0; i < body->argument_count; i++) {
     const tfrt_value *argument = body->arguments[i], *next = next_value(loop, argument);
@@ -81,7 +95,7 @@ static bool match(tfrt_op *function, counted_loop *loop) {
   return true;
 }
 
-/* Makes the new op first in the body, after only the constants that it needs. */
+/* Makes the new op first in the body, after only the constants and casts that it needs. */
 static tfrt_status create_turns(tfrt_compilation *compilation, const counted_loop *loop,
                                 tfrt_op **out_op) {
   tfrt_module *module = compilation->module;
@@ -94,8 +108,10 @@ static tfrt_status create_turns(tfrt_compilation *compilation, const counted_loo
   TFRT_TRY(TFRT_ARENA_NEW(&module->arena, feedback, run->operand_count));
   for (size_t i = 0; i < run->operand_count; i++) {
     operands[i] = tfrt_op_operand(run, i);
-    const tfrt_value *next = next_value(loop, operands[i]);
-    feedback[i] = tfrt_int_attr(next->producer == run ? (int64_t)next->index : -1);
+    const tfrt_value *next = operands[i]->block ? next_value(loop, operands[i]) : NULL;
+    feedback[i] = tfrt_int_attr(!next                   ? TFRT_FEEDBACK_COUNTS
+                                : next->producer == run ? (int64_t)next->index
+                                                        : TFRT_FEEDBACK_NONE);
   }
   for (size_t i = 0; i < loop->bound_count; i++) operands[run->operand_count + i] = loop->bounds[i];
   for (size_t i = 0; i < run->result_count; i++) types[i] = run->results[i].type;
@@ -108,8 +124,8 @@ static tfrt_status create_turns(tfrt_compilation *compilation, const counted_loo
                        .attrs = run->attrs,
                        .location = run->location};
   TFRT_TRY(tfrt_op_create_before(module, loop->body->first, &spec, out_op));
-  for (size_t i = 0; i < loop->bound_count; i++) {
-    if (loop->bounds[i]->producer) tfrt_op_move_before(loop->bounds[i]->producer, *out_op);
+  for (size_t i = 0; i < spec.operand_count; i++) {
+    if (operands[i]->producer) tfrt_op_move_before(operands[i]->producer, *out_op);
   }
   return tfrt_op_set_attr(module, *out_op, "feedback",
                           tfrt_list_attr(feedback, run->operand_count));

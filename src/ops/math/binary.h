@@ -24,6 +24,13 @@ typedef enum {
   TFRT_BINARY_XLOGY,
   TFRT_BINARY_XLOG1PY,
   TFRT_BINARY_LEAKY_RELU, /* `b` is the slope. */
+  /* For float32 alone. A mask is a float with all its bits set, or none. */
+  TFRT_BINARY_MASK_EQUAL,
+  TFRT_BINARY_MASK_LESS,
+  TFRT_BINARY_MASK_LESS_EQUAL,
+  TFRT_BINARY_KEEP,  /* `b` where the mask `a` is set, and else 0. */
+  TFRT_BINARY_DROP,  /* `b` where it is not. */
+  TFRT_BINARY_MERGE, /* Whichever is not 0. */
   TFRT_BINARY_RELU_GRAD,
   TFRT_BINARY_RELU6_GRAD,
   TFRT_BINARY_SIGMOID_GRAD,

@@ -25,6 +25,13 @@ static tfrt_status binary_prepare(tfrt_node *node, void *state) {
                "the result for %s is %s, not %s", tfrt_dtype_name(binary->dtype),
                tfrt_dtype_name(binary->result), tfrt_dtype_name(declared));
   kernel->failure = config->failure;
+  /* A constant divisor is checked here, once. */
+  const tfrt_tensor *constant = binary->can_fail ? tfrt_node_constant(node, 1) : NULL;
+  if (constant && constant->dtype == binary->dtype) {
+    tfrt_status fault = tfrt_binary_check(binary, (size_t)constant->count, constant->data);
+    binary->can_fail = fault != NULL;
+    tfrt_status_release(fault);
+  }
   kernel->is_plain = !binary->can_fail && binary->working == binary->dtype;
   kernel->tolerates_shapes =
       (config->op == TFRT_BINARY_EQUAL || config->op == TFRT_BINARY_NOT_EQUAL) &&
@@ -215,6 +222,12 @@ const tfrt_kernel_def tfrt_binary_kernels[] = {
     BINARY("Xdivy", XDIVY, FIELD_TYPES),
     BINARY("Xlog1py", XLOG1PY, FIELD_TYPES),
     BINARY("Xlogy", XLOGY, FIELD_TYPES),
+    BINARY("fused.drop", DROP, TFRT_ONLY(TFRT_FLOAT32)),
+    BINARY("fused.keep", KEEP, TFRT_ONLY(TFRT_FLOAT32)),
+    BINARY("fused.mask_equal", MASK_EQUAL, TFRT_ONLY(TFRT_FLOAT32)),
+    BINARY("fused.mask_less", MASK_LESS, TFRT_ONLY(TFRT_FLOAT32)),
+    BINARY("fused.mask_less_equal", MASK_LESS_EQUAL, TFRT_ONLY(TFRT_FLOAT32)),
+    BINARY("fused.merge", MERGE, TFRT_ONLY(TFRT_FLOAT32)),
     BINARY("fused.prelu", LEAKY_RELU, TFRT_ONLY(TFRT_FLOAT32)),
     {0},
 };

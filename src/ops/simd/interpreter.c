@@ -92,8 +92,10 @@ stop:
   if (--turns_left) {
     const uint16_t *feedback = machine->feedback;
     for (size_t i = 0; i < inputs; i++) {
-      if (feedback[i] != i)
-        vf32_store(slots + i * LANES, vf32_load(slots + (size_t)feedback[i] * LANES));
+      if (feedback[i] == i) continue;
+      vf32_store(slots + i * LANES, feedback[i] == TFRT_COUNTS_UP
+                                        ? vf32_load(slots + i * LANES) + 1
+                                        : vf32_load(slots + (size_t)feedback[i] * LANES));
     }
     next = machine->code;
     DISPATCH

@@ -33,7 +33,7 @@ typedef struct {
   uint16_t scale, shift, result; /* Slots too, or TFRT_NO_SLOT. */
 } tfrt_vector_instruction;
 
-enum { TFRT_NO_SLOT = UINT16_MAX };
+enum { TFRT_NO_SLOT = UINT16_MAX, TFRT_COUNTS_UP = UINT16_MAX };
 
 /* Elements outside the slots. `count` is not 0. */
 typedef struct {
@@ -48,7 +48,8 @@ typedef struct {
   size_t input_count, output_count;
   float *slots;
   size_t slot_count, slices;
-  const uint16_t *feedback; /* For each input, its slot's source between turns. */
+  const uint16_t
+      *feedback; /* For each input, its slot's source between turns, or TFRT_COUNTS_UP. */
 } tfrt_vector_machine;
 
 typedef struct {

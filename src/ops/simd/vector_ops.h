@@ -49,4 +49,10 @@
   X(XDIVY, vf32_zero_where(a == 0, a / b))                 \
   X(XLOGY, vf32_zero_where(a == 0, (a * vf32_log(b))))     \
   X(XLOG1PY, vf32_zero_where(a == 0, (a * vf32_log1p(b)))) \
-  X(LEAKY_RELU, vf32_leaky_relu(a, b))
+  X(LEAKY_RELU, vf32_leaky_relu(a, b))                     \
+  X(MASK_EQUAL, (vf32)(a == b))                            \
+  X(MASK_LESS, (vf32)(a < b))                              \
+  X(MASK_LESS_EQUAL, (vf32)(a <= b))                       \
+  X(KEEP, (vf32)((vi32)a & (vi32)b))                       \
+  X(DROP, vf32_zero_where((vi32)a, b))                     \
+  X(MERGE, (vf32)((vi32)a | (vi32)b))

@@ -1,11 +1,10 @@
 /* The kernels of fused runs: they check the layout, make the outputs, and run the steps. */
+#include <math.h>
+
 #include "ops/math/elementwise.h"
 #include "ops/math/fused/layout.h"
 
-enum {
-  BLOCK = 512,         /* Floats: a dozen buffers fit in the first cache. */
-  STRETCH_BUFFERS = 2, /* For a step's operands. They follow the temporaries. */
-};
+enum { BLOCK = 512 }; /* Floats: a dozen buffers fit in the first cache. */
 
 static tfrt_status fused_prepare(tfrt_node *node, void *state) {
   TFRT_TRY(tfrt_fused_program_init(state, node, node->op->operand_count, node->op->result_count));
@@ -55,7 +54,7 @@ static void run_blocks(void *argument, size_t begin, size_t end, size_t particip
   size_t size = job->buffer_size, stop = TFRT_MIN(end * BLOCK, stage->count);
   block part = {job->ports, job->buffers + participant * job->buffer_count * size, size,
                 begin * BLOCK};
-  float *spare = part.buffers + (job->buffer_count - STRETCH_BUFFERS) * size;
+  float *spare = part.buffers + (job->buffer_count - TFRT_STRETCH_BUFFERS) * size;
   size_t row_end = begin ? TFRT_ROUND_UP(part.position, stage->row) : 0;
   for (; part.position < stop; part.position += part.count) {
     if (part.position == row_end) row_end += stage->row;
@@ -87,13 +86,33 @@ static __attribute__((noinline)) tfrt_status run_stages(const tfrt_fused_program
     size_t blocks = TFRT_DIVIDE_UP(stage->count, BLOCK);
     stage_job job = {.stage = stage,
                      .ports = layout->ports,
-                     .buffer_count = temporaries + STRETCH_BUFFERS,
+                     .buffer_count = temporaries + TFRT_STRETCH_BUFFERS,
                      .buffer_size = TFRT_ROUND_UP(TFRT_MIN(stage->count, BLOCK), 16)};
     size_t participants = blocks > 1 ? tfrt_kernel_width(context) : 1;
     TFRT_TRY(TFRT_SCRATCH(context, job.buffers, participants * job.buffer_count * job.buffer_size));
     tfrt_kernel_parallel_for(context, blocks, stage->element_ns * BLOCK, run_blocks, &job);
   }
   return NULL;
+}
+
+static TFRT_ALWAYS_INLINE const float *read_listed(tfrt_listed_operand operand, size_t count,
+                                                   float *spare) {
+  if (TFRT_LIKELY(!operand.stretch)) return *operand.data;
+  return tfrt_stretch_read(operand.stretch, *operand.data, sizeof(float), 0, count, spare);
+}
+
+static void run_list(const tfrt_fused_program *program, const tfrt_fused_layout *layout) {
+  for (const tfrt_listed_step *step = layout->list, *end = step + program->step_count; step < end;
+       step++) {
+    if (step->unary) {
+      step->unary(step->count, *step->a.data, *step->result);
+      continue;
+    }
+    float *spare = layout->spare_buffers;
+    step->binary(step->count, read_listed(step->a, step->count, spare),
+                 read_listed(step->b, step->count, spare + layout->buffer_size), *step->result,
+                 step->repeat);
+  }
 }
 
 /* Points the ports at the inputs, unless the layout is for other shapes. */
@@ -147,8 +166,13 @@ static tfrt_status fused_run(const void *state, tfrt_context *context) {
   const tfrt_fused_program *program = state;
   const tfrt_fused_layout *layout = tfrt_shape_cache(context);
   TFRT_TRY(connect_ports(program, context));
-  if (!layout->is_interpreted) return run_stages(program, layout, context);
-  program->interpreter->run(&layout->machine, 1);
+  if (layout->is_interpreted) {
+    program->interpreter->run(&layout->machine, 1);
+  } else if (layout->list) {
+    run_list(program, layout);
+  } else {
+    return run_stages(program, layout, context);
+  }
   return NULL;
 }
 
@@ -167,9 +191,11 @@ static tfrt_status turns_prepare(tfrt_node *node, void *state) {
   TFRT_TRY(TFRT_ARENA_NEW(node->arena, program->feedback, inputs));
   for (size_t i = 0; i < inputs; i++) {
     int64_t output = feedback.items[i];
-    TFRT_REQUIRE(output >= -1 && output < (int64_t)program->output_count,
+    TFRT_REQUIRE(output >= TFRT_FEEDBACK_COUNTS && output < (int64_t)program->output_count,
                  "the feedback of operand %zu is no result", i);
-    program->feedback[i] = (uint16_t)(output < 0 ? i : inputs + (size_t)output);
+    program->feedback[i] = output == TFRT_FEEDBACK_COUNTS
+                               ? TFRT_COUNTS_UP
+                               : (uint16_t)(output < 0 ? i : inputs + (size_t)output);
   }
   node->cache_size = tfrt_fused_cache_size(program);
   return NULL;
@@ -179,9 +205,13 @@ static tfrt_status turns_prepare(tfrt_node *node, void *state) {
 static int32_t count_turns(const tfrt_fused_program *program, const tfrt_fused_layout *layout,
                            const tfrt_context *context) {
   enum { MOST_STEPS = 4096 };
-  if (!layout->is_interpreted) return 1;
+  if (!layout->is_interpreted && !layout->list) return 1;
   for (size_t i = 0; i < program->input_count; i++) {
-    if (layout->shapes[i] != layout->shapes[program->feedback[i]]) return 1;
+    if (program->feedback[i] != TFRT_COUNTS_UP) {
+      if (layout->shapes[i] != layout->shapes[program->feedback[i]]) return 1;
+    } else if (layout->ports[i].count != 1 || fabsf(*layout->ports[i].data) > 0x1p23F) {
+      return 1; /* Further on, floats are too far apart to count with. */
+    }
   }
   int64_t turns = MOST_STEPS / (int64_t)(program->step_count + 1);
   for (size_t i = program->input_count; i < tfrt_input_count(context); i += 2) {
@@ -193,14 +223,34 @@ static int32_t count_turns(const tfrt_fused_program *program, const tfrt_fused_l
   return (int32_t)TFRT_MAX(turns, 1);
 }
 
+/* Makes a turn's results the next one's inputs. Most have overwritten them already. */
+static void feed_back(const tfrt_fused_program *program, const tfrt_fused_layout *layout) {
+  for (size_t i = 0; i < program->input_count; i++) {
+    tfrt_vector_port *input = &layout->ports[i];
+    float *copy = layout->spare_buffers + (TFRT_STRETCH_BUFFERS + i) * layout->buffer_size;
+    if (program->feedback[i] == TFRT_COUNTS_UP) {
+      *copy = *input->data + 1;
+      input->data = copy;
+    } else if (layout->ports[program->feedback[i]].data != input->data) {
+      input->data =
+          memcpy(copy, layout->ports[program->feedback[i]].data, input->count * sizeof *copy);
+    }
+  }
+}
+
 static tfrt_status turns_run(const void *state, tfrt_context *context) {
   const tfrt_fused_program *program = state;
   const tfrt_fused_layout *layout = tfrt_shape_cache(context);
   TFRT_TRY(connect_ports(program, context));
   int32_t turns = count_turns(program, layout, context);
   TFRT_TRY(tfrt_output_scalar(context, program->output_count, TFRT_INT32, &turns));
-  if (!layout->is_interpreted) return run_stages(program, layout, context);
-  program->interpreter->run(&layout->machine, (size_t)turns);
+  if (layout->is_interpreted) {
+    program->interpreter->run(&layout->machine, (size_t)turns);
+  } else if (layout->list) {
+    for (run_list(program, layout); --turns; run_list(program, layout)) feed_back(program, layout);
+  } else {
+    return run_stages(program, layout, context);
+  }
   return NULL;
 }
 

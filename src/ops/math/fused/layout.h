@@ -1,8 +1,9 @@
 /* How a fused run is carried out for one set of input shapes. It lives in the frame's shape cache.
  *
- * Values of a few vectors go to the vector interpreter. Otherwise the steps whose results have
- * one shape form a stage, which goes over memory once, a block at a time, with its temporaries in
- * buffers that stay in the cache. So no step is repeated for being broadcast later. */
+ * Values of a few vectors go to the vector interpreter, and other small ones through a list of
+ * calls. Otherwise the steps whose results have one shape form a stage, which goes over memory
+ * once, a block at a time, with its temporaries in buffers that stay in the cache. So no step is
+ * repeated for being broadcast later. */
 #pragma once
 
 #include "executor/kernel.h"
@@ -46,6 +47,23 @@ typedef struct tfrt_fused_stage {
   const struct tfrt_fused_stage *next;
 } tfrt_fused_stage;
 
+typedef struct {
+  float *const *data;
+  const tfrt_stretch *stretch; /* Unless NULL, it must first be copied out to the step's shape. */
+  float *copy;                 /* Of a constant, in that shape. `data` then points here. */
+} tfrt_listed_operand;
+
+typedef struct {
+  tfrt_unary_fn *unary; /* One of these two. */
+  tfrt_binary_fn *binary;
+  tfrt_listed_operand a, b;
+  float *const *result;
+  uint32_t count;
+  tfrt_repeat repeat;
+} tfrt_listed_step;
+
+enum { TFRT_STRETCH_BUFFERS = 2 }; /* For a step's operands. */
+
 #define TFRT_NO_DONOR UINT32_MAX
 
 typedef struct {
@@ -53,9 +71,12 @@ typedef struct {
   bool is_interpreted;
   uint8_t loaded_slices; /* Those whose slots hold the constants. */
   tfrt_vector_machine machine;
-  tfrt_fused_shape **shapes; /* Of each value. */
-  tfrt_vector_port *ports;   /* Of each value. The kernel sets `data`, except for constants. */
-  uint32_t *donors;          /* For each output, the input whose tensor it may take. */
+  tfrt_fused_shape **shapes;    /* Of each value. */
+  tfrt_vector_port *ports;      /* Of each value. The kernel sets `data`, except for constants. */
+  uint32_t *donors;             /* For each output, the input whose tensor it may take. */
+  const tfrt_listed_step *list; /* If not NULL, it has all the steps. */
+  float *spare_buffers; /* The list's: for stretching, and then for each input between turns. */
+  size_t buffer_size;
   const tfrt_fused_stage *stages;
   uint32_t *carried; /* Temporaries that a later stage reads, and that are therefore kept whole. */
   size_t carried_count;

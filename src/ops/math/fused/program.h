@@ -9,7 +9,8 @@
  * "fused.turns" is the whole body of a counted loop, and may run several turns of it at once. It
  * has those attributes, and
  *
- *   feedback  for each float32 operand, the result that replaces it in the next turn, or -1
+ *   feedback  for each float32 operand, the result that replaces it in the next turn, or one of
+ *             tfrt_feedback
  *
  * Pairs of int32 follow those operands: a counter, which each turn raises by one, and the limit at
  * which the loop ends. One more result, an int32 scalar, tells how many turns were run. */
@@ -21,6 +22,11 @@
 
 #define TFRT_FUSED_ELEMENTWISE "fused.elementwise"
 #define TFRT_FUSED_TURNS "fused.turns"
+
+typedef enum {
+  TFRT_FEEDBACK_COUNTS = -2, /* It is a counter, as a float. */
+  TFRT_FEEDBACK_NONE = -1,
+} tfrt_feedback;
 
 /* Slots, of which a step needs up to three, are numbered in 16 bits. */
 enum { TFRT_MAX_FUSED_STEPS = 8192 };
