@@ -4,11 +4,18 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { ALIGNMENT = 16, FIRST_CHUNK = 1024, LARGEST_CHUNK = 256 * 1024 };
+#include "base/huge_pages.h"
+
+enum { ALIGNMENT = 16, FIRST_CHUNK = 1024, LARGEST_SMALL_CHUNK = 256 * 1024 };
+
+/* An arena this large goes on in huge pages, or every walk over it would miss the TLB. The last of
+ * them then wastes at most a fifth. */
+enum { LARGE_ARENA = 4 * TFRT_HUGE_PAGE };
 
 typedef struct tfrt_arena_chunk {
-  struct tfrt_arena_chunk *next;
+  _Alignas(ALIGNMENT) struct tfrt_arena_chunk *next;
   size_t size;
+  size_t total; /* Of it and those that were current before it. */
 } chunk;
 
 typedef struct tfrt_arena_cleanup {
@@ -27,18 +34,25 @@ void tfrt_arena_deinit(tfrt_arena *arena) {
   *arena = tfrt_arena_make(arena->memory);
 }
 
+static size_t size_after(const chunk *current) {
+  if (!current) return FIRST_CHUNK;
+  if (current->total >= LARGE_ARENA) return TFRT_HUGE_PAGE;
+  return TFRT_MAX(TFRT_MIN(current->size * 2, LARGEST_SMALL_CHUNK), FIRST_CHUNK);
+}
+
 /* Adds a chunk and takes `bytes` from it. A large request gets one of its own, so that the current
  * chunk goes on filling. */
 static char *take_from_new_chunk(tfrt_arena *arena, size_t bytes) {
   chunk *current = arena->chunks;
-  size_t size = current ? TFRT_MIN(current->size * 2, LARGEST_CHUNK) : FIRST_CHUNK;
-  size = TFRT_MAX(size, FIRST_CHUNK);
-  bool is_large = bytes > size / 2;
+  size_t size = size_after(current);
+  bool is_large = bytes > TFRT_MIN(size, LARGEST_SMALL_CHUNK) / 2;
   if (is_large) size = bytes;
-  chunk *added = tfrt_allocate(arena->memory, 1, sizeof(chunk) + size);
+  chunk *added = size < TFRT_HUGE_PAGE
+                     ? tfrt_allocate(arena->memory, 1, sizeof(chunk) + size)
+                     : tfrt_allocate_lasting(arena->memory, sizeof(chunk) + size, size);
   if (!added) return NULL;
   chunk **link = is_large && current ? &current->next : &arena->chunks;
-  *added = (chunk){*link, size};
+  *added = (chunk){*link, size, (current ? current->total : 0) + (is_large ? 0 : size)};
   *link = added;
   char *start = (char *)(added + 1);
   ASAN_POISON_MEMORY_REGION(start, size);

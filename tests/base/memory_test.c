@@ -122,6 +122,21 @@ START_TEST(vectors_and_maps_keep_what_they_are_given) {
 }
 END_TEST
 
+START_TEST(a_large_arena_wastes_little) {
+  enum { PIECE = 1000, PIECES = 13000 };
+  tfrt_arena arena = tfrt_arena_make(test_memory());
+  char *previous = NULL;
+  for (int i = 0; i < PIECES; i++) {
+    char *piece = tfrt_arena_allocate(&arena, 1, PIECE);
+    ck_assert(piece && (uintptr_t)piece % 16 == 0 && !piece[0] && !piece[PIECE - 1]);
+    ck_assert(!previous || previous[PIECE - 1] == 1);
+    previous = memset(piece, 1, PIECE);
+  }
+  ck_assert_uint_lt(tfrt_memory_in_use(test_memory()), (size_t)PIECE * PIECES / 4 * 5);
+  tfrt_arena_deinit(&arena);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_test(tests, blocks_are_counted_and_aligned);
   tcase_add_test(tests, a_large_lasting_block_starts_a_huge_page_and_counts_like_any_other);
@@ -131,5 +146,6 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_size_class_is_the_smallest_that_fits);
   tcase_add_test(tests, a_pool_keeps_no_more_than_its_capacity);
   tcase_add_test(tests, an_arena_cleans_up_last_first);
+  tcase_add_test(tests, a_large_arena_wastes_little);
   tcase_add_test(tests, vectors_and_maps_keep_what_they_are_given);
 }
