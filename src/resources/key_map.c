@@ -144,12 +144,14 @@ void tfrt_key_map_find(const tfrt_key_search *search, size_t begin, size_t end) 
 
 tfrt_status tfrt_key_map_reserve(tfrt_key_map *map, size_t count) {
   if (count <= map->capacity / 2 - map->count) return NULL;
-  if (count > SIZE_MAX / 8) return tfrt_out_of_memory();
+  if (count > SIZE_MAX / 16 / sizeof *map->buckets) return tfrt_out_of_memory();
   size_t capacity = SMALLEST_CAPACITY;
   while (capacity / 2 < map->count + count) capacity *= 2;
   tfrt_key_bucket *old = map->buckets;
-  tfrt_key_bucket *buckets = tfrt_allocate_aligned(map->arena.memory, capacity + 1, sizeof *old);
+  size_t size = (capacity + 1) * sizeof *old;
+  tfrt_key_bucket *buckets = tfrt_allocate_lasting(map->arena.memory, size, size);
   if (!buckets) return tfrt_out_of_memory();
+  memset(buckets, 0, size);
   for (size_t i = 0; i < map->capacity; i++) {
     if (!old[i].word) continue;
     size_t position = home_of(old[i].word, capacity);
