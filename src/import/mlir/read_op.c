@@ -34,10 +34,24 @@ void tfrt_check_operands(tfrt_reader *reader, const tfrt_op_draft *op, size_t fi
   }
 }
 
+/* Nearly every op has one, so it stays on the stack of types and takes no room in the module. */
+static void read_signature_in_place(tfrt_reader *reader, const tfrt_op_draft *op, size_t first) {
+  if (!tfrt_lex_enter(reader)) return;
+  size_t base = reader->types.count, argument_count = tfrt_push_function_type(reader);
+  reader->depth--;
+  if (reader->status) return;
+  tfrt_type *types = reader->types.count ? reader->types.items + base : NULL;
+  tfrt_check_operands(reader, op, first, types, argument_count);
+  reader->types.count -= argument_count;
+  for (size_t i = 0; i < reader->types.count - base; i++) types[i] = types[argument_count + i];
+}
+
 void tfrt_read_signature(tfrt_reader *reader, const tfrt_op_draft *op, size_t first) {
-  if (tfrt_lex_peek(reader) != '(' && tfrt_lex_peek(reader) != '!') {
-    tfrt_lex_fail_expected(reader, "a function type");
+  if (tfrt_lex_accept(reader, "(")) {
+    read_signature_in_place(reader, op, first);
+    return;
   }
+  if (tfrt_lex_peek(reader) != '!') tfrt_lex_fail_expected(reader, "a function type");
   tfrt_type type = tfrt_read_type(reader);
   if (type.kind != TFRT_TYPE_FUNCTION) {
     tfrt_lex_fail(reader, op->at, "the type of '%.200s' must be a function type", op->name);

@@ -54,7 +54,7 @@ void tfrt_read_type_list(tfrt_reader *reader) {
   } while (tfrt_lex_accept(reader, ","));
 }
 
-static tfrt_type read_function_type(tfrt_reader *reader) {
+size_t tfrt_push_function_type(tfrt_reader *reader) {
   size_t base = reader->types.count;
   TFRT_FOR_EACH_ITEM (reader, ")") push_type(reader);
   size_t argument_count = reader->types.count - base;
@@ -64,7 +64,7 @@ static tfrt_type read_function_type(tfrt_reader *reader) {
   } else {
     push_type(reader);
   }
-  return tfrt_pop_function_type(reader, base, argument_count);
+  return argument_count;
 }
 
 /* An `x` is no word here: it runs on into the next size or the element type. */
@@ -219,7 +219,8 @@ tfrt_type tfrt_read_type(tfrt_reader *reader) {
   tfrt_type type = scalar_type(TFRT_NO_DTYPE);
   if (!tfrt_lex_enter(reader)) return type;
   if (tfrt_lex_accept(reader, "(")) {
-    type = read_function_type(reader);
+    size_t base = reader->types.count;
+    type = tfrt_pop_function_type(reader, base, tfrt_push_function_type(reader));
   } else {
     type = tfrt_lex_peek(reader) == '!' ? read_dialect_type(reader) : read_builtin_type(reader);
   }

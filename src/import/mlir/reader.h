@@ -141,6 +141,10 @@ tfrt_type tfrt_read_dims(tfrt_reader *reader, bool has_element);
 /* Pushes the types of `type, type`. */
 void tfrt_read_type_list(tfrt_reader *reader);
 
+/* Reads the rest of a function type, after its "(". Pushes its arguments and then its results, and
+ * returns the number of the first. */
+size_t tfrt_push_function_type(tfrt_reader *reader);
+
 /* Pops the types from `base` on, of which the first `argument_count` are the arguments. */
 tfrt_type tfrt_pop_function_type(tfrt_reader *reader, size_t base, size_t argument_count);
 
