@@ -2,7 +2,17 @@
 
 #include "compiler/control_flow.h"
 
-enum { GROWTH_FACTOR = 4, GROWTH_ALLOWANCE = 200000 };
+enum { GROWTH_FACTOR = 4, GROWTH_ALLOWANCE = 200000, ITEMS_PER_OP = 8 };
+
+/* An op that is wide, or that many have been fused into, counts as several. */
+static size_t weight_of(const tfrt_op *op) {
+  size_t items = op->operand_count + op->result_count;
+  for (size_t i = 0; i < op->attrs.count; i++) {
+    const tfrt_attr *attr = &op->attrs.items[i].value;
+    items += attr->kind == TFRT_ATTR_LIST ? attr->list.count : 1;
+  }
+  return 1 + items / ITEMS_PER_OP;
+}
 
 bool tfrt_may_copy(tfrt_compilation *compilation, const tfrt_op *function) {
   if (!compilation->copy_allowance) {
@@ -10,8 +20,8 @@ bool tfrt_may_copy(tfrt_compilation *compilation, const tfrt_op *function) {
         GROWTH_ALLOWANCE + GROWTH_FACTOR * tfrt_module_size(compilation->module);
   }
   TFRT_FOR_EACH_NESTED_OP (op, tfrt_function_body(function)) {
-    if (compilation->copied_ops == compilation->copy_allowance) return false;
-    compilation->copied_ops++;
+    if (compilation->copied_ops > compilation->copy_allowance) return false;
+    compilation->copied_ops += weight_of(op);
   }
   return true;
 }

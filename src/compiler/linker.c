@@ -61,21 +61,22 @@ tfrt_status tfrt_plan_builder_init(tfrt_plan_builder *builder, tfrt_compilation 
   return NULL;
 }
 
-static tfrt_status gather_missing_ops(tfrt_arena *scratch, tfrt_linked_function *root,
+static tfrt_status gather_missing_ops(tfrt_plan_builder *builder, tfrt_linked_function *root,
                                       tfrt_map *missing_ops) {
-  TFRT_VECTOR(tfrt_linked_function *) reached = {0};
-  TFRT_TRY(TFRT_PUSH(scratch, &reached, root));
-  const void *visitor = reached.items; /* An address that no other walk has. */
-  for (size_t next = 0; next < reached.count; next++) {
-    const tfrt_linked_function *linked = reached.items[next];
+  tfrt_arena *scratch = &builder->compilation->scratch;
+  size_t walk = ++builder->walk_count;
+  builder->unseen.count = 0;
+  TFRT_TRY(TFRT_PUSH(scratch, &builder->unseen, root));
+  while (builder->unseen.count) {
+    const tfrt_linked_function *linked = builder->unseen.items[--builder->unseen.count];
     for (size_t i = 0; i < linked->missing_ops.count; i++) {
       TFRT_TRY(
           tfrt_map_put(missing_ops, scratch, tfrt_bytes_of(linked->missing_ops.items[i]), root));
     }
     for (size_t i = 0; i < linked->callees.count; i++) {
       tfrt_linked_function *callee = linked->callees.items[i];
-      if (callee->last_visitor != visitor) TFRT_TRY(TFRT_PUSH(scratch, &reached, callee));
-      callee->last_visitor = visitor;
+      if (callee->last_walk != walk) TFRT_TRY(TFRT_PUSH(scratch, &builder->unseen, callee));
+      callee->last_walk = walk;
     }
   }
   return NULL;
@@ -91,8 +92,7 @@ tfrt_status tfrt_plan_entry_point(tfrt_plan_builder *builder, const tfrt_op *fun
     builder->misses_ops |= builder->current->missing_ops.count != 0;
   }
   *out_callable = &root->callable;
-  if (!builder->misses_ops) return NULL;
-  return gather_missing_ops(&builder->compilation->scratch, root, missing_ops);
+  return builder->misses_ops ? gather_missing_ops(builder, root, missing_ops) : NULL;
 }
 
 static int compare_names(const void *a, const void *b) {

@@ -17,7 +17,7 @@ typedef struct tfrt_linked_function {
   tfrt_role role;
   TFRT_VECTOR(struct tfrt_linked_function *) callees;
   TFRT_VECTOR(const char *) missing_ops;
-  const void *last_visitor;
+  size_t last_walk;
 } tfrt_linked_function;
 
 /* It lives in the compilation's scratch arena, so no pass may run meanwhile. The callables, and the
@@ -30,6 +30,9 @@ typedef struct {
   TFRT_VECTOR(tfrt_linked_function *) unlowered;
   tfrt_linked_function *current;
   bool misses_ops; /* Whether any function so far does. */
+  /* For the walks that gather them. */
+  size_t walk_count;
+  TFRT_VECTOR(tfrt_linked_function *) unseen;
 } tfrt_plan_builder;
 
 tfrt_status tfrt_plan_builder_init(tfrt_plan_builder *builder, tfrt_compilation *compilation);

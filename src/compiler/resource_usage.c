@@ -15,20 +15,37 @@ tfrt_resource_key tfrt_handle_key(const tfrt_op *handle) {
                              tfrt_op_text(handle, "shared_name", "")};
 }
 
+static uint64_t hash_of(tfrt_resource_key key) {
+  return 3 * tfrt_bytes_hash(tfrt_bytes_of(key.container)) +
+         tfrt_bytes_hash(tfrt_bytes_of(key.name));
+}
+
+static const tfrt_resource_key *chain_for(const tfrt_map *keys, uint64_t hash) {
+  return tfrt_map_get(keys, (tfrt_bytes){(const char *)&hash, sizeof hash});
+}
+
 bool tfrt_keys_have(const tfrt_map *keys, tfrt_resource_key key) {
-  const tfrt_resource_key *each = tfrt_map_get(keys, tfrt_bytes_of(key.name));
-  while (each && (each->kind != key.kind || strcmp(each->container, key.container) != 0))
-    each = each->next;
-  return each != NULL;
+  for (const tfrt_resource_key *each = chain_for(keys, hash_of(key)); each; each = each->next) {
+    if (each->kind == key.kind && strcmp(each->container, key.container) == 0 &&
+        strcmp(each->name, key.name) == 0) {
+      return true;
+    }
+  }
+  return false;
 }
 
 tfrt_status tfrt_keys_add(tfrt_map *keys, tfrt_arena *arena, tfrt_resource_key key) {
   if (tfrt_keys_have(keys, key)) return NULL;
-  tfrt_resource_key *added;
+  struct {
+    tfrt_resource_key key;
+    uint64_t hash;
+  } * added;
   TFRT_TRY(TFRT_ARENA_NEW(arena, added, 1));
-  *added = key;
-  added->next = tfrt_map_get(keys, tfrt_bytes_of(key.name));
-  return tfrt_map_put(keys, arena, tfrt_bytes_of(key.name), added);
+  added->key = key;
+  added->hash = hash_of(key);
+  added->key.next = chain_for(keys, added->hash);
+  return tfrt_map_put(keys, arena, (tfrt_bytes){(const char *)&added->hash, sizeof added->hash},
+                      &added->key);
 }
 
 typedef TFRT_VECTOR(tfrt_op *) op_list;

@@ -9,12 +9,12 @@
 typedef struct tfrt_resource_key {
   tfrt_resource_kind kind;
   const char *container, *name;
-  const struct tfrt_resource_key *next; /* Another with the same name. */
+  const struct tfrt_resource_key *next; /* Another with the same hash. */
 } tfrt_resource_key;
 
 typedef struct tfrt_resource_usage {
   bool writes_unknown; /* A handle that could be any is written. */
-  tfrt_map written;    /* Names to tfrt_resource_key. */
+  tfrt_map written;    /* A set of keys. */
 } tfrt_resource_usage;
 
 /* Only writes that `roots` reach count. The result lives in `arena`, and borrows the module's
@@ -25,7 +25,7 @@ tfrt_status tfrt_resource_usage_analyze(tfrt_resource_usage *usage, tfrt_arena *
 /* What an op for which tfrt_op_is_named_handle holds refers to. */
 tfrt_resource_key tfrt_handle_key(const tfrt_op *handle);
 
-/* Sets of keys. */
+/* Sets of keys. The values of such a map are chains of tfrt_resource_key. */
 tfrt_status tfrt_keys_add(tfrt_map *keys, tfrt_arena *arena, tfrt_resource_key key);
 bool tfrt_keys_have(const tfrt_map *keys, tfrt_resource_key key);
 

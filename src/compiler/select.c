@@ -104,8 +104,7 @@ tfrt_status tfrt_select_instruction(tfrt_plan_builder *builder, const tfrt_op *o
   if (control.kind && control.kind != TFRT_CONTROL_BATCH && control.kind != TFRT_CONTROL_WHILE) {
     return select_control(builder, op, control, instruction);
   }
-  TFRT_TRY(tfrt_op_verify(op));
-  if (tfrt_op_is(op, "tf.Identity") && !tfrt_op_operand(op, 0)->type.dtype &&
+  if (tfrt_op_has_form(op, "tf.Identity", 1) && !tfrt_op_operand(op, 0)->type.dtype &&
       op->results->type.dtype) {
     instruction->run = check_dtype_run;
     instruction->state = &op->results->type;

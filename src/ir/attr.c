@@ -27,7 +27,7 @@ bool tfrt_type_equal(tfrt_type a, tfrt_type b) {
 const tfrt_attr *tfrt_dict_find(tfrt_dict dict, const char *name) {
   for (size_t i = 0; i < dict.count; i++) {
     const tfrt_named_attr *item = &dict.items[i];
-    if (item->name[0] == name[0] && strcmp(item->name, name) == 0) return &item->value;
+    if (tfrt_same_name(item->name, name)) return &item->value;
   }
   return NULL;
 }

@@ -105,11 +105,14 @@ static tfrt_status export_function(tfrt_module *module, tfrt_op *function, bool 
   bool is_exported = names && names->list.count;
   bool is_defined =
       tfrt_function_body(function)->first || tfrt_dict_find(function->attrs, TFRT_RAISE_ERROR);
-  bool is_public = !tfrt_dict_find(module->attrs, "tf_saved_model.semantics") && is_defined &&
-                   strcmp(tfrt_op_text(function, "sym_visibility", ""), "private") != 0;
+  bool is_private = strcmp(tfrt_op_text(function, "sym_visibility", ""), "private") == 0;
+  bool is_public =
+      !tfrt_dict_find(module->attrs, "tf_saved_model.semantics") && is_defined && !is_private;
   if (is_initializer || (!is_exported && !is_public)) {
     TFRT_TRY(tfrt_op_remove_attr(module, function, exported_names));
-    return tfrt_op_set_attr(module, function, "sym_visibility", tfrt_string_attr("private"));
+    return is_private
+               ? NULL
+               : tfrt_op_set_attr(module, function, "sym_visibility", tfrt_string_attr("private"));
   }
   if (!is_exported) TFRT_TRY(export_by_name(module, function));
   return tfrt_op_set_attr(module, function, "tfrt.checks_shapes",

@@ -61,12 +61,12 @@ static void close_makers(const tfrt_op *op) {
   }
 }
 
-static tfrt_status find_runs(tfrt_compilation *compilation, tfrt_block *body) {
+static tfrt_status find_runs(tfrt_compilation *compilation, tfrt_block *body, bool *out_has_any) {
+  *out_has_any = false;
+  for (size_t i = 0; i < body->argument_count; i++) body->arguments[i]->mark.pointer = NULL;
   TFRT_FOR_EACH_NESTED_OP (op, body) {
     op->mark.pointer = NULL;
-    for (size_t i = 0; i < op->operand_count; i++) tfrt_op_operand(op, i)->mark.pointer = NULL;
-  }
-  TFRT_FOR_EACH_NESTED_OP (op, body) {
+    for (size_t i = 0; i < op->result_count; i++) op->results[i].mark.pointer = NULL;
     size_t steps = op->block == body ? tfrt_fused_step_count(compilation, op) : 0;
     if (!steps || steps > TFRT_MAX_FUSED_STEPS) {
       close_makers(op);
@@ -76,12 +76,15 @@ static tfrt_status find_runs(tfrt_compilation *compilation, tfrt_block *body) {
     TFRT_TRY(TFRT_ARENA_NEW(&compilation->scratch, own, 1));
     own->steps = steps;
     join(op, own);
+    *out_has_any = true;
   }
   return NULL;
 }
 
 static tfrt_status fuse_in(tfrt_compilation *compilation, tfrt_block *body) {
-  TFRT_TRY(find_runs(compilation, body));
+  bool has_runs;
+  TFRT_TRY(find_runs(compilation, body, &has_runs));
+  if (!has_runs) return NULL;
   TFRT_VECTOR(run *) runs = {0};
   TFRT_FOR_EACH_OP (op, body) {
     run *own = find(op->mark.pointer);

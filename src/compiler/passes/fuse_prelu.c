@@ -96,6 +96,7 @@ static tfrt_status replace(tfrt_module *module, tfrt_op *op, const rectifier *fo
 }
 
 tfrt_status tfrt_fuse_prelu(tfrt_compilation *compilation) {
+  if (!TFRT_MODULE_HAS(compilation->module, "tf.Relu", "tf.Maximum", "tf.Select")) return NULL;
   TFRT_FOR_EACH_NESTED_OP (op, &compilation->module->body) {
     rectifier found;
     if (op->result_count == 1 && op->operand_count > 1 && match(op->results, &found)) {

@@ -9,7 +9,8 @@
 typedef struct {
   tfrt_compilation *compilation;
   tfrt_call_graph graph;
-  TFRT_VECTOR(tfrt_op *) pending; /* The functions that stay. Their marks are true. */
+  TFRT_VECTOR(tfrt_op *) pending;    /* The functions that stay. Their marks are true. */
+  TFRT_VECTOR(tfrt_op *) open_calls; /* Those whose inlined ops the walk is within. */
 } inliner;
 
 /* The one function that `op` is sure to run, else NULL. */
@@ -46,7 +47,9 @@ static tfrt_status move_before(tfrt_arena *scratch, tfrt_op *anchor, tfrt_op *ca
   return NULL;
 }
 
-static tfrt_status replace_with_body(const inliner *self, tfrt_op *op, tfrt_op *callee) {
+/* The call stays behind the body for now, with the body's results as its operands. Were it replaced
+ * at once, a row of tail calls would move the same uses again at each. */
+static tfrt_status open_call(inliner *self, tfrt_op *op, tfrt_op *callee) {
   tfrt_arena *scratch = &self->compilation->scratch;
   tfrt_value **operands, **results;
   TFRT_TRY(tfrt_op_operand_array(scratch, op, &operands));
@@ -57,18 +60,31 @@ static tfrt_status replace_with_body(const inliner *self, tfrt_op *op, tfrt_op *
     tfrt_call_graph_note_copy(&self->graph, callee);
     TFRT_TRY(tfrt_inline_before(self->compilation, op, callee, arguments, &results));
   }
-  tfrt_op_replace(op, results);
-  return NULL;
+  TFRT_TRY(tfrt_op_set_operands(self->compilation->module, op, results, op->result_count));
+  return TFRT_PUSH(scratch, &self->open_calls, op);
+}
+
+/* Returns the op after it. */
+static tfrt_op *close_call(inliner *self) {
+  tfrt_op *op = self->open_calls.items[--self->open_calls.count], *next = op->next;
+  for (size_t i = 0; i < op->result_count; i++)
+    tfrt_value_replace(&op->results[i], tfrt_op_operand(op, i));
+  tfrt_op_erase(op);
+  return next;
 }
 
 static tfrt_status inline_into(inliner *self, tfrt_op *function) {
   tfrt_module *module = self->compilation->module;
   tfrt_block *body = tfrt_function_body(function);
   for (tfrt_op *op = body->first; op;) {
+    if (self->open_calls.count && op == self->open_calls.items[self->open_calls.count - 1]) {
+      op = close_call(self);
+      continue;
+    }
     tfrt_op *callee = certain_callee(module, op), *previous = op->previous;
     if (callee && !tfrt_is_recursive(&self->graph, callee) &&
         tfrt_may_study(self->compilation, &self->graph, callee)) {
-      TFRT_TRY(replace_with_body(self, op, callee));
+      TFRT_TRY(open_call(self, op, callee));
       op = previous ? previous->next : body->first;
       continue;
     }

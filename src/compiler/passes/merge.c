@@ -4,6 +4,9 @@
 /* A larger constant is the same only as itself, so that weights are never compared. */
 enum { LARGEST_COMPARED_CONSTANT = 256 };
 
+/* Comparing attributes takes the square of their number. */
+enum { MOST_COMPARED_ATTRS = 64 };
+
 static uint64_t hash_of(const void *data, size_t size) {
   return tfrt_bytes_hash((tfrt_bytes){data, size});
 }
@@ -107,7 +110,9 @@ static tfrt_status merge_in(tfrt_compilation *compilation, const tfrt_call_graph
   merger self = {compilation, graph};
   TFRT_FOR_EACH_OP (op, body) {
     for (size_t i = 0; i < op->result_count; i++) op->results[i].mark.pointer = NULL;
-    if (!op->result_count || op->region_count || waits_on_operand(op)) continue;
+    if (!op->result_count || op->region_count || op->attrs.count > MOST_COMPARED_ATTRS ||
+        waits_on_operand(op))
+      continue;
     tfrt_op *first;
     TFRT_TRY(find_or_file(&self, op, &first));
     if (first) TFRT_TRY(merge(&self, op, first));
