@@ -4,11 +4,11 @@
  *
  *   scaling_bench [CASE [SIZE [ROUNDS]]]     SIZE is the larger of the two. */
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -43,8 +43,7 @@ typedef struct {
   size_t size;
   const tfrt_signature *signature;
   tfrt_runtime *runtime;
-  atomic_size_t held, peak;
-  double load_seconds, run_seconds;
+  double load_seconds, run_seconds, megabytes;
 } trial;
 
 static void must(tfrt_status status) {
@@ -57,17 +56,11 @@ static void insist(bool holds, const char *complaint) {
   if (!holds) must(tfrt_status_create(TFRT_INTERNAL, "%s", complaint));
 }
 
-static void *allocate(void *user_data, size_t size) {
-  trial *self = user_data;
-  size_t held = atomic_fetch_add(&self->held, size) + size, peak = atomic_load(&self->peak);
-  while (held > peak && !atomic_compare_exchange_weak(&self->peak, &peak, held)) {
-  }
-  return malloc(size);
-}
-
-static void deallocate(void *user_data, void *block, size_t size) {
-  ((trial *)user_data)->held -= size;
-  free(block);
+/* The most that has been resident in this process. */
+static double peak_megabytes(void) {
+  struct rusage usage = {0};
+  getrusage(RUSAGE_SELF, &usage);
+  return (double)usage.ru_maxrss * 1024 / 1e6;
 }
 
 /* Not the wall's clock, so that other programs on the machine matter less. */
@@ -114,9 +107,7 @@ static void send_from_clients(trial *self) {
 
 static void *load_and_run(void *argument) {
   trial *self = argument;
-  tfrt_runtime_options options = {sizeof options, .user_data = self,
-                                  .worker_count = TFRT_NO_WORKERS, .allocate = allocate,
-                                  .deallocate = deallocate};
+  tfrt_runtime_options options = {sizeof options, .worker_count = TFRT_NO_WORKERS};
   must(tfrt_runtime_create(&options, &self->runtime));
   double start = cpu_seconds();
   tfrt_model *model;
@@ -133,6 +124,7 @@ static void *load_and_run(void *argument) {
   }
   self->load_seconds = loaded - start;
   self->run_seconds = cpu_seconds() - loaded;
+  self->megabytes = peak_megabytes();
   tfrt_model_release(model);
   tfrt_runtime_release(self->runtime);
   return NULL;
@@ -167,7 +159,7 @@ static void measure(trial *best) {
   *shared = (trial){best->of, best->size};
   write_program(best->of, best->size);
   run_in_child(shared);
-  if (!best->peak || seconds_of(shared) < seconds_of(best)) *best = *shared;
+  if (!best->megabytes || seconds_of(shared) < seconds_of(best)) *best = *shared;
   munmap(shared, sizeof *shared);
   unlink(PROGRAM_FILE);
   unlink(VOCABULARY_FILE);
@@ -182,8 +174,8 @@ static void compare_sizes(const scaling_case *of, size_t size, size_t rounds) {
     measure(&large);
   }
   printf("%-12s %9zu %8.3f %8.3f %8.1f %11.1f %13.1f\n", of->name, size, large.load_seconds,
-         large.run_seconds, (double)large.peak / 1e6, seconds_of(&large) / seconds_of(&small),
-         (double)large.peak / (double)small.peak);
+         large.run_seconds, large.megabytes, seconds_of(&large) / seconds_of(&small),
+         large.megabytes / small.megabytes);
 }
 
 int main(int argc, char **argv) {
