@@ -53,9 +53,10 @@ static tfrt_status parse(const char *setting, batch_overrides *overrides) {
   for (size_t i = 0, count; i < COUNT_OF(numbers); i++) {
     if (!after(setting, numbers[i].prefix)) continue;
     int64_t *field = (void *)((char *)fields + numbers[i].offset);
-    /* The library takes 0 for "as the model has it". */
-    TRY(read_numbers(setting, field == &fields->batch_timeout_micros ? 0 : 1, field, 1, &count));
-    if (*field == 0) *field = TFRT_NO_WAIT;
+    /* The library takes 0 for "as the model has it", which only a minimum of 0 means too. */
+    bool is_timeout = field == &fields->batch_timeout_micros;
+    TRY(read_numbers(setting, is_timeout || after(setting, "min_") ? 0 : 1, field, 1, &count));
+    if (is_timeout && *field == 0) *field = TFRT_NO_WAIT;
     return NULL;
   }
   return INVALID(

@@ -66,6 +66,9 @@ class Limits(unittest.TestCase):
             self.assertIn(name, got["error"])
         self.assertIn("max_nesting", call("show", MODEL, "--max-nesting=1")[2])
 
+    def test_a_minimum_of_zero_overrides_nothing(self):
+        self.assertEqual(call("show", MODEL, "--batch-override=min_num_batch_threads=0")[0], 0)
+
     def test_calls_and_regular_expressions_can_be_bounded(self):
         for flag, request in (
             ("max_call_depth", {"signature_name": "recurse", "args": [5]}),
