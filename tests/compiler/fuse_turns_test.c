@@ -32,11 +32,12 @@ static const char program[] =
     "func.func private @body%s -> (" CARRIED ") {\n"
     "  %%step = " NUMBER("%d")
     "  %%j = " BINARY("AddV2", "%%i, %%step", I, I)
+    "  %%turn = \"tf.Cast\"(%%i) : (" I ") -> " F "\n"
+    "  %%tally = " BINARY("Sub", "%%turn, %%a", F, F)
     "  %%scaled = " BINARY("Mul", "%%a, %%c", F, F)
     "  %%sum = " BINARY("AddV2", "%%scaled, %%b", F, F)
     "  %%bent = \"tf.Sin\"(%%sum) : (" F ") -> " F "\n"
     "  %%total = " BINARY("AddV2", "%%b, %%a", F, F)
-    "  %%turn = \"tf.Cast\"(%%i) : (" I ") -> " F "\n"
     "  %%timed = " BINARY("Sub", "%%bent, %%turn", F, F)
     "  func.return %%j, %%n, %s : " CARRIED "\n"
     "}\n";
@@ -51,7 +52,7 @@ static const struct {
     {"%below", 1, "%bent, %total, %c", true},      {"%both", 1, "%bent, %total, %c", true},
     {"%below", 1, "%bent, %bent, %bent", true},    {"%below", 2, "%bent, %total, %c", false},
     {"%below", 1, "%bent, %a, %c", false},         {"%below", 1, "%timed, %total, %c", true},
-    {"%below", 1, "%timed, %total, %turn", false},
+    {"%below", 1, "%timed, %total, %turn", false}, {"%below", 1, "%tally, %total, %c", true},
 };
 
 START_TEST(loops_end_on_the_same_turn_with_the_same_bits) {

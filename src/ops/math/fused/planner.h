@@ -30,12 +30,19 @@ static inline void *tfrt_fused_reserve(tfrt_fused_planner *self, size_t size) {
   (((pointer) = tfrt_fused_reserve(self, (count) * sizeof *(pointer))) ? NULL \
                                                                        : tfrt_out_of_memory())
 
+/* A later turn reads a counter, or an input that no result replaces, where the last turn did. */
+static inline bool tfrt_fused_input_dies(const tfrt_fused_planner *self, uint32_t input) {
+  const uint16_t *feedback = self->program->feedback;
+  return self->context->wiring->operands[input] & TFRT_OPERAND_MOVABLE &&
+         !(feedback && (feedback[input] == TFRT_COUNTS_UP || feedback[input] == input));
+}
+
 /* Lets an output take a dying input of its shape that no step after `position` reads. */
 static inline void tfrt_fused_find_donor(tfrt_fused_planner *self, uint32_t value,
                                          uint32_t position) {
   size_t input_count = self->program->input_count;
   for (uint32_t i = 0; i < TFRT_MIN(input_count, TFRT_MOVABLE_OPERANDS); i++) {
-    if (self->context->wiring->operands[i] & TFRT_OPERAND_MOVABLE && !(self->donated >> i & 1) &&
+    if (tfrt_fused_input_dies(self, i) && !(self->donated >> i & 1) &&
         self->layout->shapes[i] == self->layout->shapes[value] && self->last_read[i] <= position) {
       self->layout->donors[value - input_count] = i;
       self->donated |= (uint64_t)1 << i;
