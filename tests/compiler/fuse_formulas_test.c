@@ -78,6 +78,10 @@ static const formula formulas[] = {
      {{"%when", "Greater", "%x0, %nil"},
       {"%a", "Mul", "%beta, %x0"},
       {"%y", "SelectV2", "%when, %x0, %a"}}},
+    {"fused.prelu",
+     {{"%when", "Greater", "%x0, %nil"},
+      {"%a", "Mul", "%half, %x0"},
+      {"%y", "Select", "%when, %x0, %a"}}},
     {"!fused.prelu",
      {{"%when", "Greater", "%x0, %half"},
       {"%a", "Mul", "%beta, %x0"},
@@ -204,7 +208,22 @@ START_TEST(a_batch_norm_of_rows_is_a_layer_norm) {
 }
 END_TEST
 
+START_TEST(a_select_still_refuses_what_the_slopes_would_broadcast) {
+  test_pair *pair = test_pair_create();
+  test_pair_constant(pair, "%nil", F32(SCALAR, 0));
+  test_pair_constant(pair, "%slopes", F32(DIMS(2), 0.5F, 2));
+  test_pair_op(pair, "%when", "Greater", "%x0, %nil", "");
+  test_pair_op(pair, "%a", "Mul", "%slopes, %x0", "");
+  test_pair_op(pair, "%y", "Select", "%when, %x0, %a", "");
+  test_pair_load(pair, test_runtime(TFRT_NO_WORKERS), "%y");
+  tfrt_tensor *fitting = F32(DIMS(2), -1, 3), *narrow = F32(DIMS(1), -1);
+  ck_assert(test_pair_compare(pair, fitting, fitting, fitting, 0));
+  ck_assert(!test_pair_compare(pair, narrow, narrow, narrow, 0));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+  tcase_add_test(tests, a_select_still_refuses_what_the_slopes_would_broadcast);
   ADD_ISA_TEST(tests, formulas_are_recognised_and_right_for_any_shape);
   tcase_add_test(tests, a_batch_norm_of_rows_is_a_layer_norm);
 }

@@ -70,9 +70,10 @@ static bool match(const tfrt_value *value, rectifier *out) {
   if ((op = tfrt_computed_by(value, "tf.Sub"))) {
     return match_sum(tfrt_op_operand(op, 0), tfrt_op_operand(op, 1), -1, out);
   }
+  if ((op = tfrt_computed_by(value, "tf.SelectV2"))) return match_choice(op, out);
+  /* Select must refuse an `x` that the slopes would broadcast. */
   op = tfrt_computed_by(value, "tf.Select");
-  if (!op) op = tfrt_computed_by(value, "tf.SelectV2");
-  return op && match_choice(op, out);
+  return op && match_choice(op, out) && !out->slopes;
 }
 
 /* A slope that is not finite spoils the formula above zero too, so that stays as it is written. */
