@@ -26,7 +26,6 @@ static const struct {
     {MAGIC(0, "\xFE\xFF"), NULL, "text in UTF-16; save it as UTF-8"},
     {MAGIC(0, "model_checkpoint_path:"), NULL, TFRT_BARE_CHECKPOINT},
     {MAGIC(0, ""), ".meta", "the MetaGraphDef of a training checkpoint; export a SavedModel"},
-    {MAGIC(0, ""), "fingerprint.pb", SIDE_FILE},
     {MAGIC(0, ""), "keras_metadata.pb", SIDE_FILE},
 };
 
@@ -50,6 +49,9 @@ static tfrt_status refuse_foreign_file(const char *name, tfrt_bytes bytes) {
     TFRT_REQUIRE(!fits || (extension && !tfrt_ends_with(name, extension)), "this is %s",
                  foreign_files[i].what);
   }
+  /* A graph, which begins with a node, may well have that name too. */
+  TFRT_REQUIRE(bytes.data[0] == '\n' || !tfrt_ends_with(name, "fingerprint.pb"),
+               "this is " SIDE_FILE);
   bool is_index =
       bytes.size >= 8 && has_at(bytes, MAGIC(bytes.size - 8, "\x57\xFB\x80\x8B\x24\x75\x47\xDB"));
   TFRT_REQUIRE(!is_index && !strstr(name, ".data-0"), "this is part of " TFRT_BARE_CHECKPOINT);

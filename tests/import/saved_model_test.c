@@ -187,6 +187,12 @@ START_TEST(other_files_are_named_for_what_they_are) {
 }
 END_TEST
 
+START_TEST(a_graph_may_be_named_like_a_fingerprint) {
+  static const char graph[] = "\n\t\n\1x\x12\4NoOp";
+  ASSERT_OK(try_load(test_write_file("audio_fingerprint.pb", graph, strlen(graph)), NULL));
+}
+END_TEST
+
 START_TEST(a_huge_file_is_refused_by_its_start) {
   const char *foreign = test_write_file("m.h5", "\x89HDF\r\n", 6);
   const char *graph = test_write_file("m.pb", "\n\x12", 2);
@@ -334,6 +340,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_broken_signature_leaves_the_others_usable);
   tcase_add_test(tests, an_asset_outside_the_folder_is_refused);
   tcase_add_test(tests, other_files_are_named_for_what_they_are);
+  tcase_add_test(tests, a_graph_may_be_named_like_a_fingerprint);
   tcase_add_test(tests, a_huge_file_is_refused_by_its_start);
   tcase_add_test(tests, a_stray_nul_in_text_has_its_place);
   tcase_add_test(tests, a_broken_link_is_not_taken_for_a_missing_file);
