@@ -18,7 +18,7 @@ static const double TOLERANCE = 2e-5;
   ) #__VA_ARGS__ " func.return %y : !F }"
 
 /* The first so many take [batch, tokens, heads, width] twice, and a mask. */
-enum { KERAS_FORMS = 3 };
+enum { KERAS_FORMS = 4 };
 
 static const char *const programs[] = {
     PROGRAM(
@@ -34,6 +34,19 @@ static const char *const programs[] = {
       %size = "tf.Shape"(%t) : (!F) -> !I
       %all = "tf.Fill"(%size, %true) : (!I, !B) -> !B
       %both = "tf.LogicalAnd"(%all, %keep) : (!B, !B) -> !B
+      %m = "tf.SelectV2"(%both, %t, %low) : (!B, !F, !F) -> !F
+      %p = "tf.Softmax"(%m) : (!F) -> !F
+      %y = "tf.Einsum"(%values, %p) {equation = "BSNH,BNTS->BTNH"} : (!F, !F) -> !F),
+    PROGRAM(
+      %s = "tf.Einsum"(%x0, %x1) {equation = "BTNH,BSNH->BNTS"} : (!F, !F) -> !F
+      %t = "tf.Mul"(%s, %half) : (!F, !F) -> !F
+      %true = "tf.Const"() {value = dense<true> : tensor<i1>} : () -> !B
+      %whole = "tf.Const"() {value = dense<-1> : tensor<i32>} : () -> !I
+      %none = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> !I
+      %size = "tf.Shape"(%t) : (!F) -> !I
+      %all = "tf.Fill"(%size, %true) : (!I, !B) -> !B
+      %past = "tf.MatrixBandPart"(%all, %whole, %none) : (!B, !I, !I) -> !B
+      %both = "tf.LogicalAnd"(%all, %past) : (!B, !B) -> !B
       %m = "tf.SelectV2"(%both, %t, %low) : (!B, !F, !F) -> !F
       %p = "tf.Softmax"(%m) : (!F) -> !F
       %y = "tf.Einsum"(%values, %p) {equation = "BSNH,BNTS->BTNH"} : (!F, !F) -> !F),

@@ -2,6 +2,7 @@
  * transpositions around them. Each product is an Einsum or a BatchMatMul. */
 #include "compiler/arithmetic.h"
 #include "compiler/pass.h"
+#include "ir/op_def.h"
 #include "ops/linear/attention.h"
 #include "ops/linear/equation.h"
 #include "tensor/values.h"
@@ -23,22 +24,25 @@ static void erase_if_unused(tfrt_op *op) {
   if (op->result_count == 1 && !op->results->uses) tfrt_op_erase(op);
 }
 
-/* Keras 3 joins its mask with ones_like(scores), which changes nothing, and is a second use. */
-static void drop_all_true_mask(tfrt_op *select) {
+/* Keras 3 joins its mask with ones_like(scores), which changes nothing, and is a second use.
+ * Returns the Shape op of that, if something else still needs it. */
+static tfrt_op *drop_all_true_mask(tfrt_op *select) {
   tfrt_op *both = tfrt_made_by(tfrt_op_operand(select, 0), "tf.LogicalAnd", 2);
   tfrt_op *fill = both ? tfrt_made_by(tfrt_op_operand(both, 0), "tf.Fill", 2) : NULL;
-  if (!fill) return;
+  if (!fill) return NULL;
   tfrt_op *shape = tfrt_op_operand(fill, 0)->producer;
   const tfrt_tensor *flag = tfrt_value_constant(tfrt_op_operand(fill, 1));
   if (!flag || flag->dtype != TFRT_BOOL || flag->rank || !*(const uint8_t *)flag->data ||
-      !tfrt_op_is(shape, "tf.Shape") || shape->operand_count != 1 ||
+      !tfrt_op_has_form(shape, "tf.Shape", 1) ||
       tfrt_op_operand(shape, 0) != tfrt_op_operand(select, 1)) {
-    return;
+    return NULL;
   }
   tfrt_op_set_operand(select, 0, tfrt_op_operand(both, 1));
   erase_if_unused(both);
   erase_if_unused(fill);
-  erase_if_unused(shape);
+  if (shape->results->uses) return shape;
+  tfrt_op_erase(shape);
+  return NULL;
 }
 
 /* If `value` is one step on from other scores, those; else NULL. Of two addends, the scores are
@@ -282,11 +286,56 @@ static tfrt_status fuse(tfrt_module *module, match *m) {
                         (tfrt_op_spec){TFRT_FUSED_ATTENTION, operands, count, .attrs = {attrs, 2}});
 }
 
+static tfrt_status add_int_op(tfrt_module *module, tfrt_op *anchor, const char *name,
+                              tfrt_value **operands, size_t count, tfrt_value **out_result) {
+  tfrt_type type = tfrt_unranked_type(TFRT_INT32);
+  tfrt_op *op;
+  TFRT_TRY(
+      tfrt_op_create_before(module, anchor, &(tfrt_op_spec){name, operands, count, &type, 1}, &op));
+  *out_result = op->results;
+  return tfrt_op_derive_attrs(module, op);
+}
+
+static tfrt_status add_ints(tfrt_module *module, tfrt_op *anchor, int rank, int64_t count,
+                            const int32_t *numbers, tfrt_value **out_value) {
+  tfrt_tensor *tensor;
+  TFRT_TRY(tfrt_tensor_from(tfrt_memory_pool(module->arena.memory), TFRT_INT32, rank, &count,
+                            numbers, &tensor));
+  return tfrt_const_create_before(module, anchor, tensor, out_value);
+}
+
+/* A causal mask is cut to the shape of the scores, which is a second use of them. Their factors
+ * know that shape too. */
+static tfrt_status take_shape_from_factors(tfrt_module *module, tfrt_op *shape) {
+  float scale;
+  const tfrt_value *scores = tfrt_op_operand(shape, 0);
+  const tfrt_value *unscaled = tfrt_partner_of_scalar(scores, "tf.Mul", &scale);
+  tfrt_equation equation;
+  const tfrt_op *einsum = read_einsum(unscaled ? unscaled : scores, &equation);
+  if (!einsum || shape->results->type.dtype != TFRT_INT32) return NULL;
+  int32_t rank = equation.output.count, places[TFRT_MAX_LABELS], picks[TFRT_ATTENTION_MAX_AXES];
+  for (int32_t i = 0; i < 2 * rank; i++) places[equation.inputs[i / rank].labels[i % rank]] = i;
+  for (int32_t i = 0; i < rank; i++) picks[i] = places[equation.output.labels[i]];
+  tfrt_value *joined[3], *gathered[3], *result;
+  for (size_t i = 0; i < 2; i++) {
+    tfrt_value *factor = tfrt_op_operand(einsum, i);
+    TFRT_TRY(add_int_op(module, shape, "tf.Shape", &factor, 1, &joined[i]));
+  }
+  TFRT_TRY(add_ints(module, shape, 0, 1, &(int32_t){0}, &joined[2]));
+  TFRT_TRY(add_int_op(module, shape, "tf.ConcatV2", joined, 3, &gathered[0]));
+  TFRT_TRY(add_ints(module, shape, 1, rank, picks, &gathered[1]));
+  gathered[2] = joined[2];
+  TFRT_TRY(add_int_op(module, shape, "tf.GatherV2", gathered, 3, &result));
+  tfrt_op_replace(shape, &result);
+  return NULL;
+}
+
 tfrt_status tfrt_fuse_attention(tfrt_compilation *compilation) {
   if (!TFRT_MODULE_HAS(compilation->module, "tf.Softmax")) return NULL;
   TFRT_FOR_EACH_NESTED_OP (op, &compilation->module->body) {
     if (op->result_count != 1) continue;
-    if (tfrt_computed_by(op->results, "tf.SelectV2")) drop_all_true_mask(op);
+    tfrt_op *shape = tfrt_computed_by(op->results, "tf.SelectV2") ? drop_all_true_mask(op) : NULL;
+    if (shape) TFRT_TRY(take_shape_from_factors(compilation->module, shape));
     match m = {0};
     if (tfrt_computed_by(op->results, "tf.Softmax") && read_attention(op, &m))
       TFRT_TRY(fuse(compilation->module, &m));
