@@ -6,7 +6,7 @@
 tfrt_isa tfrt_isa_best(void) {
 #if defined(__x86_64__)
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
-      !__builtin_cpu_supports("bmi2")) {
+      !__builtin_cpu_supports("bmi") || !__builtin_cpu_supports("bmi2")) {
     return TFRT_ISA_PORTABLE;
   }
   bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&

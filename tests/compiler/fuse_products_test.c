@@ -2,7 +2,9 @@
  */
 #include <stdlib.h>
 
+#include "api/model.h"
 #include "base/text.h"
+#include "ops/linear/weights.h"
 #include "support/program.h"
 
 /* A program in the making, whose values are numbered. 0 and 1 are its arguments. */
@@ -211,6 +213,39 @@ START_TEST(a_pointwise_convolution_joins_the_depthwise_one_behind_it) {
 }
 END_TEST
 
+static size_t count_skipping(const tfrt_model *model) {
+  size_t count = 0;
+  TFRT_FOR_EACH_NESTED_OP (op, &model->imported.module->body) {
+    const tfrt_attr *first = tfrt_op_attr(op, "first", TFRT_ATTR_DICT);
+    count += tfrt_dict_find(first ? first->dict : op->attrs, TFRT_SKIPS_ZEROS) != NULL;
+  }
+  return count;
+}
+
+START_TEST(finite_weights_behind_a_rectifier_skip_its_zeros) {
+  size_t has_wide_vectors = tfrt_isa_best() != TFRT_ISA_PORTABLE;
+  begin();
+  int hidden = OP("Relu", OP("MatMul", X, WEIGHTS(70, 128)));
+  pair models = finish(OP("MatMul", hidden, WEIGHTS(128, 120)), 2);
+  ck_assert_uint_eq(count_skipping(models.fused), has_wide_vectors);
+  agree(models, DIMS(50, 70), SCALAR);
+
+  begin();
+  int expanded = OP("Relu6", OP_WITH("Conv2D", SAME, OP("Relu6", X), WEIGHTS(1, 1, 64, 250)));
+  int padded = OP("Pad", expanded, literal("<[[0, 0], [0, 1], [0, 1], [0, 0]]> : tensor<4x2xi32>"));
+  models = finish(OP_WITH("DepthwiseConv2dNative", "padding = \"VALID\", strides = [1, 2, 2, 1]",
+                          padded, WEIGHTS(3, 3, 250, 1)),
+                  2);
+  ck_assert_uint_eq(count_skipping(models.fused), has_wide_vectors);
+  agree(models, DIMS(1, 30, 40, 64), SCALAR);
+
+  begin();
+  models = finish(OP("MatMul", OP("Relu", X), literal("<0x7F800000> : tensor<64x128xf32>")), 2);
+  ck_assert_uint_eq(count_skipping(models.fused), 0);
+  agree(models, DIMS(2, 64), SCALAR);
+}
+END_TEST
+
 START_TEST(channels_may_come_first) {
   begin();
   int conv = OP_WITH("Conv2D", SAME ", data_format = \"NCHW\"", X, WEIGHTS(2, 2, 3, 4));
@@ -275,7 +310,8 @@ START_TEST(a_frozen_variable_is_held_once_and_can_still_be_read) {
       func.func @main(%x: !F) -> !F {
         %w = "tf.VarHandleOp"() {shared_name = "w"} : () -> !R
         %value = "tf.ReadVariableOp"(%w) : (!R) -> !F
-        %y = "tf.MatMul"(%x, %value) : (!F, !F) -> !F
+        %rectified = "tf.Relu"(%x) : (!F) -> !F
+        %y = "tf.MatMul"(%rectified, %value) : (!F, !F) -> !F
         return %y : !F
       });
   /* clang-format on */
@@ -337,6 +373,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, what_would_change_an_answer_stays_outside);
   tcase_add_loop_test(tests, a_convolution_takes_padding_batch_norm_and_a_residual, 0, 3);
   tcase_add_loop_test(tests, a_pointwise_convolution_joins_the_depthwise_one_behind_it, 0, 4);
+  tcase_add_test(tests, finite_weights_behind_a_rectifier_skip_its_zeros);
   tcase_add_test(tests, channels_may_come_first);
   tcase_add_test(tests, blocks_of_space_become_a_dilation);
   tcase_add_test(tests, weights_that_something_else_reads_are_kept);

@@ -1,14 +1,14 @@
 # The products and windows once more, with AVX-512's vectors and tiles in place of the portable
 # ones, so that a machine without that instruction set tests them too.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(wide_sources epilogue.c gemm.c window.c winograd.c)
+  set(wide_sources depthwise.c epilogue.c gemm.c sparse_gemm.c window.c winograd.c)
   list(TRANSFORM wide_sources PREPEND ${PROJECT_SOURCE_DIR}/src/ops/simd/)
   add_library(tfrt_wide_vectors OBJECT ${wide_sources})
   target_link_libraries(tfrt_wide_vectors PRIVATE tfrt_internal)
   target_include_directories(tfrt_wide_vectors SYSTEM PRIVATE ops/simd/wide)
   target_compile_definitions(tfrt_wide_vectors PRIVATE TFRT_ISA=portable TFRT_SIMD_BYTES=64)
   target_compile_options(tfrt_wide_vectors PRIVATE -O0 -Wno-psabi)
-  foreach(test linear/matmul window/normalization window/window)
+  foreach(test linear/matmul linear/sparse_rows window/normalization window/window)
     string(REPLACE "/" "_" name ops/${test}_wide_test)
     add_executable(${name} ops/${test}_test.c $<TARGET_OBJECTS:tfrt_wide_vectors>)
     target_link_libraries(${name} PRIVATE tfrt_test_support)

@@ -40,6 +40,25 @@ static bool read_bounds(const tfrt_op *op, const tfrt_value *x, int rank, double
   return tfrt_op_is(op, "tf.Minimum") && read_scalar(other, rank, high);
 }
 
+static bool keeps_zeros(const tfrt_op *op) {
+  static const char *const names[] = {"tf.Reshape", "tf.Squeeze", "tf.ExpandDims", "tf.MaxPool",
+                                      "tf.Minimum", "tf.Pad",     "tf.ConcatV2"};
+  for (size_t i = 0; op && op->operand_count && i < TFRT_COUNT_OF(names); i++) {
+    if (tfrt_op_is(op, names[i])) return true;
+  }
+  return false;
+}
+
+bool tfrt_is_rectified(const tfrt_value *x) {
+  enum { MOST_OPS_BETWEEN = 4 };
+  const tfrt_op *op = x->producer;
+  for (int i = 0; i < MOST_OPS_BETWEEN && keeps_zeros(op); i++)
+    op = tfrt_op_operand(op, 0)->producer;
+  double low, high;
+  return op && op->operand_count &&
+         read_bounds(op, tfrt_op_operand(op, 0), TFRT_MAX_RANK, &low, &high) && low == 0;
+}
+
 static tfrt_activation absorb_clamps(tfrt_value *x, int rank) {
   tfrt_activation clamp = {TFRT_ACTIVATION_NONE, -INFINITY, INFINITY};
   double low, high;

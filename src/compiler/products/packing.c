@@ -135,8 +135,7 @@ static tfrt_status replace_constant(tfrt_module *module, tfrt_op *constant, tfrt
 /* As many rows as before, from which the op's cost is estimated. */
 static void lay_out(tfrt_isa isa, candidate *weights) {
   const tfrt_tensor *tensor = weights->tensor;
-  const tfrt_weights_view *view = &weights->view;
-  tfrt_weights layout = tfrt_weights_layout(isa, view->count, view->depth, view->columns);
+  tfrt_weights layout = tfrt_weights_layout(isa, &weights->view);
   int64_t *dims = weights->packed_dims;
   dims[0] = tensor->rank > 1 ? tensor->dims[tensor->rank - 2] : 1;
   dims[1] = TFRT_DIVIDE_UP((int64_t)tfrt_weights_size(&layout), dims[0]);

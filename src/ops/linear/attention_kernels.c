@@ -291,8 +291,8 @@ static tfrt_status take_scratch(tfrt_context *context, job *j) {
   reserve(j, LINE_FLOATS);
   j->packs = j->queries > MAX_UNPACKED_ROWS && j->depth && j->keys;
   if (j->packs) {
-    j->key_layout = tfrt_weights_layout(j->isa, 1, j->depth, j->keys);
-    j->value_layout = tfrt_weights_layout(j->isa, 1, j->keys, j->width);
+    j->key_layout = tfrt_weights_layout(j->isa, &(tfrt_weights_view){1, j->depth, j->keys});
+    j->value_layout = tfrt_weights_layout(j->isa, &(tfrt_weights_view){1, j->keys, j->width});
     j->keys_at = reserve(j, tfrt_weights_size(&j->key_layout));
     j->values_at = reserve(j, tfrt_weights_size(&j->value_layout));
   }

@@ -6,6 +6,7 @@
 #include "ops/linear/product.h"
 
 #include "ops/linear/wide_product.h"
+#include "ops/simd/sparse_gemm.h"
 
 enum {
   /* Floats that stay in the smallest second-level cache, beside what streams through it. */
@@ -28,6 +29,7 @@ typedef struct {
   const tfrt_product *product;
   const tfrt_gemm_table *gemm;
   const tfrt_epilogue_table *epilogues;
+  const tfrt_sparse_gemm_table *sparse; /* NULL unless the weights have wide panels. */
   method method;
   bool copies_rows;
   bool keeps_weights; /* They stay in the cache, and the rows stream past them. */
@@ -36,7 +38,8 @@ typedef struct {
   size_t unit_count;
   /* Each thread's scratch: the number of the block that it holds, and then these, at byte offsets.
    */
-  size_t pieces_at, rows_at, panels_at, scratch_size;
+  size_t pieces_at, rows_at, panels_at, surveys_at, scratch_size;
+  size_t survey_size; /* For each layer of the weights. */
   char *scratch;
 } schedule;
 
@@ -49,6 +52,7 @@ typedef struct {
   char *c;
   tfrt_epilogue epilogue;
   bool is_last; /* Of its matrix. */
+  bool is_held; /* The thread's scratch has what follows from these rows. */
 } block;
 
 static size_t batch_count(const tfrt_product *product) {
@@ -56,6 +60,8 @@ static size_t batch_count(const tfrt_product *product) {
   for (int i = 0; i < product->batch_rank; i++) count *= product->batch[i].count;
   return count;
 }
+
+static bool skips_zeros(const tfrt_product *p) { return p->weights && p->weights->is_wide; }
 
 static method choose_method(const tfrt_product *p, size_t lanes) {
   if (p->dtype != TFRT_FLOAT32) return BY_WIDE_ROWS;
@@ -79,6 +85,11 @@ static void choose_blocks(schedule *s, size_t threads) {
    */
   bool splits_rows = !p->batch_rank && p->rows >= threads * FEW_BLOCK_ROWS &&
                      p->depth * p->columns / (p->depth + p->columns) <= 4 * p->rows;
+  if (skips_zeros(p) && p->rows >= threads * FEW_BLOCK_ROWS) {
+    /* Wide panels may be too few to share evenly. */
+    size_t panels = TFRT_DIVIDE_UP(p->columns, p->weights->panel_columns);
+    splits_rows |= panels % threads && panels < 4 * threads;
+  }
   if (splits_rows) count = TFRT_ROUND_UP(count, threads);
   s->block_rows = TFRT_DIVIDE_UP(p->rows, count);
   if (count > 2 * threads) s->block_rows = TFRT_ROUND_UP(s->block_rows, WHOLE_TILES);
@@ -94,6 +105,17 @@ static size_t tile_height(const schedule *s) {
   return has_room && rows >= FEW_BLOCK_ROWS ? s->gemm->fastest_rows : tallest;
 }
 
+static const tfrt_sparse_gemm_table *sparse_loops(tfrt_isa isa, const tfrt_product *p) {
+  return skips_zeros(p) ? TFRT_ISA_SELECT(tfrt_sparse_gemm, isa) : NULL;
+}
+
+/* The vectors in the widest tile of that height. */
+static size_t tile_vectors(const tfrt_gemm_table *gemm, const tfrt_product *p, size_t height) {
+  size_t vectors = TFRT_GEMM_MAX_PANELS;
+  while (!skips_zeros(p) && gemm->tile_rows[vectors] < height) vectors--;
+  return vectors;
+}
+
 static void choose_groups(schedule *s) {
   const tfrt_gemm_table *gemm = s->gemm;
   size_t columns = s->product->columns;
@@ -102,8 +124,7 @@ static void choose_groups(schedule *s) {
     s->group_count = TFRT_DIVIDE_UP(columns, PLAIN_GROUP_COLUMNS);
     return;
   }
-  size_t height = tile_height(s), panels = TFRT_GEMM_MAX_PANELS;
-  while (gemm->tile_rows[panels] < height) panels--;
+  size_t panels = tile_vectors(gemm, s->product, tile_height(s));
   s->group_columns = panels * gemm->lanes;
   s->group_count = TFRT_DIVIDE_UP(columns, s->group_columns);
   /* A panel on its own makes a slow tile, so it joins the group before it. */
@@ -127,6 +148,7 @@ static void make_schedule(tfrt_isa isa, const tfrt_product *p, size_t threads, s
   s->product = p;
   s->gemm = TFRT_ISA_SELECT(tfrt_gemm, isa);
   s->epilogues = TFRT_ISA_SELECT(tfrt_epilogues, isa);
+  s->sparse = sparse_loops(isa, p);
   s->method = choose_method(p, s->gemm->lanes);
   choose_blocks(s, threads);
   choose_groups(s);
@@ -142,6 +164,11 @@ static void make_schedule(tfrt_isa isa, const tfrt_product *p, size_t threads, s
   s->pieces_at = reserve(s, s->block_rows * pieces * sizeof(void *));
   s->rows_at = reserve(s, s->block_rows * row_size * tfrt_element_size(p->dtype));
   s->panels_at = reserve(s, panel_floats * sizeof(float));
+  if (!s->sparse) return;
+  s->survey_size = tfrt_survey_size(TFRT_MIN(p->rows, MAX_BLOCK_ROWS + WHOLE_TILES), s->block_depth,
+                                    p->source ? p->source->piece_size : 0);
+  s->surveys_at =
+      reserve(s, TFRT_DIVIDE_UP(p->depth, s->block_depth) * s->survey_size * sizeof(uint64_t));
 }
 
 static tfrt_batch_axis batch_offsets(const tfrt_product *p, size_t index) {
@@ -171,19 +198,20 @@ static void open_block(const schedule *s, size_t number, char *scratch, block *o
   out->pieces = NULL;
   out->a = p->a;
   out->a.data = (const char *)p->a.data + (at.a + (p->source ? 0 : first * p->a.row_stride)) * size;
-  if (!p->source && !s->copies_rows) return;
+  if (!s->scratch_size) return;
 
   size_t *held = (size_t *)scratch;
+  out->is_held = *held == number;
+  *held = number;
   void *rows = scratch + s->rows_at;
   if (p->source) {
     const void **pieces = (const void **)(scratch + s->pieces_at);
-    if (*held != number) p->source->find(p->source, out->a.data, first, out->rows, rows, pieces);
+    if (!out->is_held) p->source->find(p->source, out->a.data, first, out->rows, rows, pieces);
     out->pieces = pieces;
-  } else {
-    if (*held != number) s->gemm->copy(out->a, out->rows, p->depth, rows, p->depth);
+  } else if (s->copies_rows) {
+    if (!out->is_held) s->gemm->copy(out->a, out->rows, p->depth, rows, p->depth);
     out->a = (tfrt_matrix){rows, p->depth, 1};
   }
-  *held = number;
 }
 
 static size_t group_start(const schedule *s, size_t group) {
@@ -208,6 +236,15 @@ static void find_panels(const schedule *s, const block *rows, size_t k, size_t c
   strip->b_stride = lanes;
   strip->panel_stride = strip->depth * lanes;
   s->gemm->pack(b, strip->depth, strip->columns, panels, strip->panel_stride);
+}
+
+static void multiply_strip(const tfrt_gemm_table *gemm, const tfrt_sparse_gemm_table *sparse,
+                           const tfrt_gemm_strip *strip, const uint64_t *survey) {
+  if (sparse) {
+    sparse->multiply(strip, survey);
+  } else {
+    gemm->multiply(strip);
+  }
 }
 
 static void multiply_by_tiles(const schedule *s, const block *rows, size_t first_group,
@@ -235,6 +272,9 @@ static void multiply_by_tiles(const schedule *s, const block *rows, size_t first
       strip.a = (const float *)rows->a.data + k;
       strip.a_stride = rows->a.row_stride;
     }
+    uint64_t *survey =
+        s->sparse ? (uint64_t *)(scratch + s->surveys_at) + layer * s->survey_size : NULL;
+    if (survey && !rows->is_held) s->sparse->survey(&strip, survey);
     for (size_t group = first_group; group < end_group; group++) {
       size_t column = group * s->group_columns;
       strip.columns = group_start(s, group + 1) - column;
@@ -261,7 +301,7 @@ static void multiply_by_tiles(const schedule *s, const block *rows, size_t first
       } else {
         find_panels(s, rows, k, column, scratch, &strip);
       }
-      s->gemm->multiply(&strip);
+      multiply_strip(s->gemm, s->sparse, &strip, survey);
     }
   }
 }
@@ -373,9 +413,10 @@ static bool is_small(const tfrt_product *p) {
          p->rows * p->depth * p->columns <= MOST_SMALL_PRODUCTS;
 }
 
-static void multiply_small(const tfrt_gemm_table *gemm, const tfrt_product *p) {
-  size_t panels = TFRT_GEMM_MAX_PANELS;
-  while (gemm->tile_rows[panels] < p->rows) panels--;
+static void multiply_small(tfrt_isa isa, const tfrt_product *p) {
+  const tfrt_gemm_table *gemm = TFRT_ISA_SELECT(tfrt_gemm, isa);
+  const tfrt_sparse_gemm_table *sparse = sparse_loops(isa, p);
+  size_t width = tile_vectors(gemm, p, p->rows) * gemm->lanes;
   tfrt_gemm_strip strip;
   strip.rows = p->rows;
   strip.depth = p->depth;
@@ -383,24 +424,27 @@ static void multiply_small(const tfrt_gemm_table *gemm, const tfrt_product *p) {
   strip.a_stride = p->a.row_stride;
   strip.pieces = NULL;
   strip.piece_skip = 0;
-  strip.b = p->weights->data;
   strip.b_stride = gemm->lanes;
   strip.panel_stride = p->weights->panel_stride;
   strip.c_stride = p->c_stride;
   strip.c_lead = 0;
+  strip.upcoming = NULL;
+  strip.upcoming_size = 0;
+  uint64_t survey[1 + TFRT_GEMM_MAX_ROWS * TFRT_MAX_BLOCK_DEPTH / TFRT_FEWEST_MASK_BITS];
+  if (sparse) sparse->survey(&strip, survey);
   for (size_t column = 0; column < p->columns; column += strip.columns) {
-    if (column) strip.b += panels * strip.panel_stride;
-    strip.columns = TFRT_MIN(p->columns - column, panels * gemm->lanes);
+    strip.b = p->weights->data + column * p->depth;
+    strip.columns = TFRT_MIN(p->columns - column, width);
     strip.c = (float *)p->c + column;
     strip.epilogue = tfrt_epilogue_at(&p->epilogue, column, column);
-    gemm->multiply(&strip);
+    multiply_strip(gemm, sparse, &strip, survey);
   }
 }
 
 tfrt_status tfrt_product_run(tfrt_context *context, const tfrt_product *product) {
   tfrt_isa isa = tfrt_context_engine(context)->isa;
   if (is_small(product)) {
-    multiply_small(TFRT_ISA_SELECT(tfrt_gemm, isa), product);
+    multiply_small(isa, product);
     return NULL;
   }
   if (finish_if_trivial(isa, product)) return NULL;

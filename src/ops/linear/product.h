@@ -43,7 +43,8 @@ typedef struct {
 tfrt_status tfrt_product_run(tfrt_context *context, const tfrt_product *product);
 
 /* For a product inside a parallel loop: runs on this thread alone, in the caller's `scratch`, which
- * starts on a cache line. With contiguous rows and packed weights it needs none. */
+ * starts on a cache line. With contiguous rows and packed weights, it needs no more for fewer rows,
+ * and none unless the panels are wide. */
 size_t tfrt_product_scratch_size(tfrt_isa isa, const tfrt_product *product);
 void tfrt_product_run_here(tfrt_isa isa, const tfrt_product *product, void *scratch);
 

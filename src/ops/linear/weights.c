@@ -3,60 +3,95 @@
 
 enum {
   LINE_FLOATS = TFRT_CACHE_LINE / sizeof(float),
-  MAX_BLOCK_DEPTH = 512,
+  MIN_WIDE_DEPTH = 64,
 };
 
 size_t tfrt_block_depth(size_t depth) {
-  if (depth <= MAX_BLOCK_DEPTH) return depth;
-  size_t blocks = TFRT_DIVIDE_UP(depth, MAX_BLOCK_DEPTH);
+  if (depth <= TFRT_MAX_BLOCK_DEPTH) return depth;
+  size_t blocks = TFRT_DIVIDE_UP(depth, TFRT_MAX_BLOCK_DEPTH);
   return TFRT_ROUND_UP(TFRT_DIVIDE_UP(depth, blocks), LINE_FLOATS);
 }
 
-tfrt_weights tfrt_weights_layout(tfrt_isa isa, size_t count, size_t depth, size_t columns) {
-  const tfrt_gemm_table *gemm = TFRT_ISA_SELECT(tfrt_gemm, isa);
-  tfrt_weights layout = {.count = count, .depth = depth, .columns = columns};
-  layout.block_depth = tfrt_block_depth(depth);
-  layout.lanes = gemm->lanes;
-  layout.panel_stride = layout.block_depth * gemm->lanes;
-  layout.block_stride = TFRT_DIVIDE_UP(columns, gemm->lanes) * layout.panel_stride;
-  layout.matrix_stride = TFRT_DIVIDE_UP(depth, layout.block_depth) * layout.block_stride;
+static size_t panel_columns(tfrt_isa isa, bool is_wide) {
+  return TFRT_ISA_SELECT(tfrt_gemm, isa)->lanes * (is_wide ? TFRT_GEMM_MAX_PANELS : 1);
+}
+
+bool tfrt_weights_suit_wide_panels(tfrt_isa isa, size_t depth, size_t columns) {
+  size_t padded = TFRT_ROUND_UP(columns, panel_columns(isa, true));
+  /* Cores with narrow vectors can multiply far more often than they can load. */
+  return isa != TFRT_ISA_PORTABLE && depth >= MIN_WIDE_DEPTH && padded - columns <= padded / 8;
+}
+
+tfrt_weights tfrt_weights_layout(tfrt_isa isa, const tfrt_weights_view *view) {
+  tfrt_weights layout = {.count = view->count,
+                         .depth = view->depth,
+                         .columns = view->columns,
+                         .panel_columns = panel_columns(isa, view->is_wide),
+                         .block_depth = tfrt_block_depth(view->depth),
+                         .is_wide = view->is_wide};
+  layout.panel_stride = layout.block_depth * layout.panel_columns;
+  layout.block_stride = TFRT_DIVIDE_UP(view->columns, layout.panel_columns) * layout.panel_stride;
+  layout.matrix_stride = TFRT_DIVIDE_UP(view->depth, layout.block_depth) * layout.block_stride;
   return layout;
 }
 
 tfrt_weights tfrt_weights_columns(const tfrt_weights *whole, size_t first, size_t end) {
   tfrt_weights part = *whole;
-  size_t lane = first % whole->lanes;
-  part.data += first / whole->lanes * whole->panel_stride + lane;
-  part.columns = lane ? TFRT_MIN(end - first, whole->lanes - lane) : end - first;
+  size_t lane = first % whole->panel_columns;
+  part.data += first / whole->panel_columns * whole->panel_stride + lane;
+  part.columns = lane ? TFRT_MIN(end - first, whole->panel_columns - lane) : end - first;
   return part;
+}
+
+static void pack_wide_panels(const tfrt_gemm_table *gemm, const tfrt_weights *layout,
+                             tfrt_matrix block, size_t depth, float *to) {
+  size_t width = layout->panel_columns;
+  if (layout->columns % width) {
+    memset(to + layout->block_stride - layout->panel_stride, 0,
+           layout->panel_stride * sizeof(float));
+  }
+  /* A few rows at a time, so that each is read once, from end to end. */
+  size_t band = block.column_stride == 1 ? 8 : depth;
+  for (size_t k = 0; k < depth; k += band) {
+    for (size_t j = 0; j < layout->columns; j += width) {
+      tfrt_matrix part = block;
+      part.data = (const float *)block.data + k * block.row_stride + j * block.column_stride;
+      gemm->copy(part, TFRT_MIN(band, depth - k), TFRT_MIN(layout->columns - j, width),
+                 to + j / width * layout->panel_stride + k * width, width);
+    }
+  }
 }
 
 void tfrt_weights_pack(tfrt_isa isa, const tfrt_weights_view *view, const float *from, float *to) {
   const tfrt_gemm_table *gemm = TFRT_ISA_SELECT(tfrt_gemm, isa);
-  tfrt_weights layout = tfrt_weights_layout(isa, view->count, view->depth, view->columns);
+  tfrt_weights layout = tfrt_weights_layout(isa, view);
   for (size_t i = 0; i < view->count; i++) {
     for (size_t k = 0; k < view->depth; k += layout.block_depth, to += layout.block_stride) {
       tfrt_matrix block = {from + i * view->matrix_stride + k * view->row_stride, view->row_stride,
                            view->column_stride};
       size_t depth = TFRT_MIN(layout.block_depth, view->depth - k);
       if (depth < layout.block_depth) memset(to, 0, layout.block_stride * sizeof(float));
-      gemm->pack(block, depth, view->columns, to, layout.panel_stride);
+      if (layout.is_wide) {
+        pack_wide_panels(gemm, &layout, block, depth, to);
+      } else {
+        gemm->pack(block, depth, view->columns, to, layout.panel_stride);
+      }
     }
   }
-  memset(to, 0, TFRT_CACHE_LINE);
+  memset(to, 0, (tfrt_weights_size(&layout) - view->count * layout.matrix_stride) * sizeof(float));
 }
 
 void tfrt_weights_unpack(tfrt_isa isa, const tfrt_weights_view *view, const float *from,
                          float *to) {
-  tfrt_weights layout = tfrt_weights_layout(isa, view->count, view->depth, view->columns);
+  tfrt_weights layout = tfrt_weights_layout(isa, view);
   for (size_t i = 0; i < view->count; i++) {
     for (size_t k = 0; k < view->depth; k++) {
       const float *row = from + i * layout.matrix_stride +
                          k / layout.block_depth * layout.block_stride +
-                         k % layout.block_depth * layout.lanes;
+                         k % layout.block_depth * layout.panel_columns;
       for (size_t j = 0; j < view->columns; j++) {
         to[i * view->matrix_stride + k * view->row_stride + j * view->column_stride] =
-            row[j / layout.lanes * layout.panel_stride + j % layout.lanes];
+            row[j / layout.panel_columns * layout.panel_stride + j % layout.panel_columns];
       }
     }
   }
@@ -96,7 +131,8 @@ static tfrt_status pack_block(void *argument, void **out_block) {
 
 tfrt_status tfrt_weights_prepare(tfrt_node *node, tfrt_weights_view view,
                                  tfrt_weights *out_weights) {
-  *out_weights = tfrt_weights_layout(tfrt_node_isa(node), view.count, view.depth, view.columns);
+  view.is_wide = !node->op->def && tfrt_node_has(node, TFRT_SKIPS_ZEROS);
+  *out_weights = tfrt_weights_layout(tfrt_node_isa(node), &view);
   tfrt_tensor *constant = tfrt_node_constant(node, 1);
   packing job = {node->environment->engine, &view, constant->data, tfrt_weights_size(out_weights)};
   const void *block = constant->data;

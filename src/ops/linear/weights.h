@@ -9,9 +9,12 @@
 typedef struct {
   const float *data;
   size_t count, depth, columns; /* `count` matrices. */
-  size_t lanes, block_depth;
+  size_t panel_columns, block_depth;
+  bool is_wide; /* The panels are those of ops/simd/sparse_gemm.h. */
   size_t panel_stride, block_stride, matrix_stride;
 } tfrt_weights;
+
+enum { TFRT_MAX_BLOCK_DEPTH = 512 };
 
 /* The depth of the blocks in which a product of that depth is summed. */
 size_t tfrt_block_depth(size_t depth);
@@ -21,12 +24,13 @@ static inline bool tfrt_weights_are_worth_packing(size_t depth, size_t columns) 
   return columns > 1 || depth < TFRT_CACHE_LINE / sizeof(float);
 }
 
-/* The layout, with no `data` yet. No size is zero. */
-tfrt_weights tfrt_weights_layout(tfrt_isa isa, size_t count, size_t depth, size_t columns);
+/* Whether wide panels repay rows that are about half zeros. */
+bool tfrt_weights_suit_wide_panels(tfrt_isa isa, size_t depth, size_t columns);
 
 /* In floats. A product that starts within a panel reads a little past the last. */
 static inline size_t tfrt_weights_size(const tfrt_weights *layout) {
-  return layout->count * layout->matrix_stride + TFRT_CACHE_LINE / sizeof(float);
+  return layout->count * layout->matrix_stride +
+         TFRT_MAX(layout->panel_columns, TFRT_CACHE_LINE / sizeof(float));
 }
 
 /* The same weights from column `first` on, as far as one product can take them: up to `end`, but
@@ -37,7 +41,11 @@ tfrt_weights tfrt_weights_columns(const tfrt_weights *whole, size_t first, size_
 typedef struct {
   size_t count, depth, columns;
   size_t matrix_stride, row_stride, column_stride;
+  size_t is_wide; /* No bool, since views are compared as bytes. */
 } tfrt_weights_view;
+
+/* The layout, with no `data` yet. No size is zero, and the strides do not count. */
+tfrt_weights tfrt_weights_layout(tfrt_isa isa, const tfrt_weights_view *view);
 
 static inline tfrt_weights_view tfrt_matrix_view(size_t depth, size_t columns, bool is_transposed) {
   return (tfrt_weights_view){
@@ -52,6 +60,9 @@ void tfrt_weights_unpack(tfrt_isa isa, const tfrt_weights_view *view, const floa
 static inline bool tfrt_weights_are_packed(const tfrt_node *node) {
   return !node->op->def && tfrt_node_has(node, "packed_shape");
 }
+
+/* With this attribute, a "fused." op's input has many zeros, and its weights are all finite. */
+#define TFRT_SKIPS_ZEROS "skips_zeros"
 
 /* The unpacked shape of input 1, or false unless that is a float32 constant with elements. */
 bool tfrt_weights_shape(tfrt_node *node, tfrt_shape *out_shape);

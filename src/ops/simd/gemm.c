@@ -1,7 +1,5 @@
 /* The register tiles of the matrix product, and the packing of its operands. */
-#include "ops/simd/gemm.h"
-
-#include "ops/simd/tile.h"
+#include "ops/simd/gemm_tile.h"
 
 /* The tallest tile of each width, as X(panels, rows). Sums, one operand's vectors and a vector of
  * the other all have registers. */
@@ -14,8 +12,6 @@
 /* Prefetching so often brings in all the next weights even if only two tiles use the present ones.
  */
 enum { STEPS_PER_PREFETCH = 2, UNROLL = 4, MAX_COLUMNS = TFRT_GEMM_MAX_PANELS * LANES };
-
-typedef vf32 tile_sums[TFRT_GEMM_MAX_ROWS][TFRT_GEMM_MAX_PANELS];
 
 /* Tiles of one shape, one below the other. */
 typedef struct {
@@ -44,68 +40,6 @@ static TFRT_ALWAYS_INLINE void add_outer_product(tile_sums sums, int rows, int p
   }
 }
 
-static TFRT_ALWAYS_INLINE void store_tile(const tfrt_gemm_strip *strip, tile_sums sums, int rows,
-                                          int panels, size_t row) {
-  const tfrt_epilogue *epilogue = &strip->epilogue;
-  size_t stride = strip->c_stride, width = (size_t)panels * LANES;
-  float *c = strip->c + row * stride;
-  if (strip->columns < width || epilogue->activation.kind > TFRT_ACTIVATION_CLAMP) {
-    float spilled[VECTOR_REGISTERS * LANES];
-    UNROLLED for (int i = 0; i < rows; i++) {
-      UNROLLED for (int p = 0; p < panels; p++) {
-        vf32_store(spilled + i * width + (size_t)p * LANES, sums[i][p]);
-      }
-    }
-    tfrt_epilogue rest = tfrt_epilogue_at(epilogue, row * stride, 0);
-
-    apply_epilogue(&rest, spilled, width, rows, strip->columns, c, stride);
-    return;
-  }
-  if (epilogue->scale) {
-    UNROLLED for (int p = 0; p < panels; p++) {
-      vf32 scale = vf32_load(epilogue->scale + (size_t)p * LANES);
-      vf32 bias = epilogue->bias ? vf32_load(epilogue->bias + (size_t)p * LANES) : (vf32){0};
-      UNROLLED for (int i = 0; i < rows; i++) sums[i][p] = sums[i][p] * scale + bias;
-    }
-  } else if (epilogue->bias) {
-    UNROLLED for (int p = 0; p < panels; p++) {
-      vf32 bias = vf32_load(epilogue->bias + (size_t)p * LANES);
-      UNROLLED for (int i = 0; i < rows; i++) sums[i][p] += bias;
-    }
-  }
-  if (epilogue->addend) {
-    const float *addend = epilogue->addend + row * stride;
-    UNROLLED for (int i = 0; i < rows; i++) {
-      UNROLLED for (int p = 0; p < panels; p++) {
-        sums[i][p] += vf32_load(addend + i * stride + (size_t)p * LANES);
-      }
-    }
-  }
-  if (epilogue->activation.kind == TFRT_ACTIVATION_CLAMP) {
-    float low = epilogue->activation.low, high = epilogue->activation.high;
-    UNROLLED for (int i = 0; i < rows; i++) {
-      UNROLLED for (int p = 0; p < panels; p++) sums[i][p] = vf32_clamp(sums[i][p], low, high);
-    }
-  }
-  UNROLLED for (int i = 0; i < rows; i++) {
-    UNROLLED for (int p = 0; p < panels; p++) {
-      vf32_store(c + i * stride + (size_t)p * LANES, sums[i][p]);
-    }
-  }
-}
-
-static TFRT_ALWAYS_INLINE void prefetch_results(const tfrt_gemm_strip *strip, int rows, int panels,
-                                                size_t row) {
-  const float *addend = strip->epilogue.addend;
-  size_t at = (row * strip->c_stride + strip->c_lead) * sizeof(float);
-  UNROLLED for (int i = 0; i < rows; i++, at += strip->c_stride * sizeof(float)) {
-    UNROLLED for (int line = 0; line < panels * TFRT_SIMD_BYTES; line += TFRT_CACHE_LINE) {
-      prefetch(strip->c, at + line);
-      if (addend && addend != strip->c) prefetch(addend, at + line);
-    }
-  }
-}
-
 static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile_run *run, int rows,
                                               int panels) {
   /* A small tile has too few sums to hide an addition's latency, so it keeps several sets. */
@@ -121,7 +55,7 @@ static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile
         UNROLLED for (int p = 0; p < panels; p++) sums[s][i][p] = (vf32){0};
       }
     }
-    if (strip->c_lead) prefetch_results(strip, rows, panels, row);
+    if (strip->c_lead) prefetch_tile(strip, rows, panels, row * strip->c_stride + strip->c_lead);
     const float *b = strip->b;
     size_t left = strip->depth, skip = strip->piece_skip, piece = row;
     do {
@@ -250,6 +184,12 @@ static TFRT_ALWAYS_INLINE void transpose_4x4(const float *from, size_t from_stri
 
 static void copy(tfrt_matrix from, size_t rows, size_t columns, float *to, size_t to_stride) {
   const float *data = from.data;
+  if (from.column_stride == 1) {
+    for (size_t i = 0; i < rows; i++) {
+      memcpy(to + i * to_stride, data + i * from.row_stride, columns * sizeof(float));
+    }
+    return;
+  }
   size_t block_rows = from.row_stride == 1 ? rows / 4 * 4 : 0, j = 0;
   for (; j + 4 <= columns; j += 4) {
     for (size_t i = 0; i < block_rows; i += 4) {

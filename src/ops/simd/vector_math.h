@@ -103,16 +103,18 @@ static TFRT_ALWAYS_INLINE vf32 vf32_fold(vf32 v, vf32 (*combine)(vf32, vf32)) {
 
 static TFRT_ALWAYS_INLINE float vf32_sum_lanes(vf32 v) { return vf32_fold(v, vf32_add)[0]; }
 
-/* Whether any lane of a comparison's result is set. */
-static TFRT_ALWAYS_INLINE bool vi32_any(vi32 mask) {
+/* A bit for each lane of a comparison's result. */
+static TFRT_ALWAYS_INLINE unsigned vi32_bits(vi32 mask) {
 #if TFRT_SIMD_BYTES == 64
-  return _mm512_movepi32_mask((__m512i)mask) != 0;
+  return _mm512_movepi32_mask((__m512i)mask);
 #elif defined(__x86_64__)
-  return VF32_NATIVE(movemask, )((vf32)mask) != 0;
+  return (unsigned)VF32_NATIVE(movemask, )((vf32)mask);
 #else
-  return vmaxvq_u32((uint32x4_t)mask) != 0;
+  return vaddvq_u32((uint32x4_t)(mask & (vi32){1, 2, 4, 8}));
 #endif
 }
+
+static TFRT_ALWAYS_INLINE bool vi32_any(vi32 mask) { return vi32_bits(mask) != 0; }
 
 /* Exponentials */
 

@@ -1,92 +1,9 @@
-/* Depthwise convolution, pooling and normalisation, with the channels along the vectors. */
+/* Pooling and normalisation, with the channels along the vectors. */
 #include "ops/simd/window.h"
 
 #include "ops/simd/tile.h"
 
-enum { TILE_PIXELS = 4, TILE_VECTORS = 2, POOL_VECTORS = 4, SUM_BLOCK = 1024, LEAD_FLOATS = 256 };
-
-typedef struct {
-  tfrt_depthwise_filter filter;
-  size_t piece_stride, input_lead, output_lead; /* The leads are in bytes. */
-  const float *scale, *bias;
-  clamp_bounds bounds;
-} depthwise_job;
-
-/* `size` is the number of channels in each vector. */
-static TFRT_ALWAYS_INLINE void depthwise_tile(const depthwise_job *job, const void *const *pieces,
-                                              int pixels, size_t channel, int vectors, size_t size,
-                                              float *out) {
-  vf32 sums[TILE_PIXELS][TILE_VECTORS];
-  UNROLLED for (int v = 0; v < vectors; v++) {
-    UNROLLED for (int i = 0; i < pixels; i++) sums[i][v] = (vf32){0};
-  }
-  for (size_t tap = 0; tap < job->filter.taps; tap++) {
-    const float *weights = job->filter.weights + tap * job->filter.stride + channel;
-    UNROLLED for (int i = 0; i < pixels; i++) {
-      const float *x = (const float *)pieces[tap * job->piece_stride + i] + channel;
-      UNROLLED for (int v = 0; v < vectors; v++) {
-        sums[i][v] += vf32_load_some(x + v * size, size) * vf32_load_some(weights + v * size, size);
-      }
-    }
-  }
-  UNROLLED for (int v = 0; v < vectors; v++) {
-    size_t at = channel + v * size;
-    vf32 scale = job->scale ? vf32_load_some(job->scale + at, size) : vf32_splat(1);
-    vf32 bias = job->bias ? vf32_load_some(job->bias + at, size) : (vf32){0};
-    UNROLLED for (int i = 0; i < pixels; i++) {
-      vf32 y = vf32_clamp(sums[i][v] * scale + bias, job->bounds.low, job->bounds.high);
-      vf32_store_some(out + i * job->filter.stride + at, y, size);
-    }
-  }
-}
-
-static TFRT_ALWAYS_INLINE void depthwise_pixels(const depthwise_job *job, const void *const *pieces,
-                                                int pixels, float *out) {
-  size_t channel = 0, channels = job->filter.channels, width = (size_t)TILE_VECTORS * LANES;
-  for (; channel + width <= channels; channel += width) {
-    for (size_t line = channel; line < channel + width; line += TFRT_CACHE_LINE / sizeof(float)) {
-      for (size_t t = 0; t < job->filter.leading_count; t++) {
-        const void *const *leading = pieces + job->filter.leading_taps[t] * job->piece_stride;
-        UNROLLED for (int i = 0; i < pixels; i++)
-            prefetch(leading[i], job->input_lead + line * sizeof(float));
-      }
-      UNROLLED for (int i = 0; i < pixels; i++)
-          prefetch(out + i * job->filter.stride + line, job->output_lead);
-    }
-    depthwise_tile(job, pieces, pixels, channel, TILE_VECTORS, LANES, out);
-  }
-  for (; channel < channels; channel += LANES) {
-    if (channels < LANES) {
-      depthwise_tile(job, pieces, pixels, 0, 1, channels, out);
-    } else { /* The last vector overlaps the one before it. */
-      depthwise_tile(job, pieces, pixels, TFRT_MIN(channel, channels - LANES), 1, LANES, out);
-    }
-  }
-}
-
-static void depthwise(const void *const *pieces, size_t pixels, const tfrt_depthwise_filter *filter,
-                      const tfrt_epilogue *epilogue, float *out) {
-  static const tfrt_activation none;
-  bool needs_more = epilogue->addend || epilogue->activation.kind > TFRT_ACTIVATION_CLAMP;
-  size_t channels = filter->channels;
-  size_t lead = TFRT_ROUND_UP(TFRT_DIVIDE_UP(LEAD_FLOATS, channels), TILE_PIXELS) * sizeof(float);
-  const depthwise_job job = {.filter = *filter,
-                             .piece_stride = pixels,
-                             .input_lead = lead * filter->step,
-                             .output_lead = lead * filter->stride,
-                             .scale = epilogue->scale,
-                             .bias = epilogue->bias,
-                             .bounds = bounds_of(needs_more ? &none : &epilogue->activation)};
-  size_t i = 0;
-  for (; i + TILE_PIXELS <= pixels; i += TILE_PIXELS) {
-    depthwise_pixels(&job, pieces + i, TILE_PIXELS, out + i * filter->stride);
-  }
-  for (; i < pixels; i++) depthwise_pixels(&job, pieces + i, 1, out + i * filter->stride);
-  if (needs_more) {
-    tfrt_epilogue rest = {.addend = epilogue->addend, .activation = epilogue->activation};
-    apply_epilogue(&rest, out, filter->stride, pixels, channels, out, filter->stride);
-  }
-}
+enum { POOL_VECTORS = 4, SUM_BLOCK = 1024 };
 
 static TFRT_ALWAYS_INLINE void pool_vectors(const tfrt_pool_box *box, bool is_max, size_t channel,
                                             int vectors, size_t size, float *out) {
@@ -190,7 +107,6 @@ static void lrn(const tfrt_lrn *parameters, const float *x, size_t count, float 
 }
 
 const tfrt_window_table TFRT_ISA_NAME(tfrt_window_loops) = {
-    .depthwise = depthwise,
     .max_pool = max_pool,
     .average_pool = average_pool,
     .sum = sum,

@@ -1,7 +1,7 @@
-/* The inner loops of depthwise convolution, pooling and normalisation, on float32. */
+/* The inner loops of pooling and normalisation, on float32. */
 #pragma once
 
-#include "ops/simd/epilogue.h"
+#include "ops/simd/isa.h"
 
 /* The part of a pooling window that is inside the image. Steps count elements. */
 typedef struct {
@@ -9,17 +9,6 @@ typedef struct {
   size_t counts[3], steps[3];
   size_t channels;
 } tfrt_pool_box;
-
-enum { TFRT_MAX_LEADING_TAPS = 4 };
-
-typedef struct {
-  size_t taps, channels;
-  size_t stride;        /* Between the rows of the weights, and the pixels of the output. */
-  const float *weights; /* A row for each tap. */
-  /* The taps that are the first to meet each input pixel, and the distance in floats between
-   * neighbouring windows. They only steer prefetching. */
-  size_t leading_taps[TFRT_MAX_LEADING_TAPS], leading_count, step;
-} tfrt_depthwise_filter;
 
 typedef struct {
   size_t radius;
@@ -29,10 +18,6 @@ typedef struct {
 typedef void tfrt_pool_fn(const tfrt_pool_box *box, void *out);
 
 typedef struct {
-  /* Tap t of pixel i is at `pieces[t * pixels + i]`. The addend is not `out`. */
-  void (*depthwise)(const void *const *pieces, size_t pixels, const tfrt_depthwise_filter *filter,
-                    const tfrt_epilogue *epilogue, float *out);
-
   tfrt_pool_fn *max_pool, *average_pool;
 
   /* The sum of the elements, and that of their squared distances from `mean`. */

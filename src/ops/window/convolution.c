@@ -2,19 +2,12 @@
  * channel in each group, a loop of its own. */
 #include "ops/window/convolution.h"
 
-#include "ops/array/strided_copy.h"
-#include "ops/simd/window.h"
+#include "ops/window/depthwise.h"
 #include "ops/window/patches.h"
 #include "ops/window/winograd.h"
 
-enum {
-  /* A tap with fewer channels is too short a piece, so a window's whole row is taken as one. */
-  SHORT_TAP = 32,
-  /* What the depthwise loop takes at a time: at least one tile, and pointers that stay cached. */
-  DEPTHWISE_TILE = 4,
-  DEPTHWISE_PIECES = 512,
-  DEPTHWISE_FLOATS = 8192,
-};
+/* A tap with fewer channels is too short a piece, so a window's whole row is taken as one. */
+enum { SHORT_TAP = 32 };
 
 typedef struct {
   tfrt_isa isa;
@@ -100,83 +93,9 @@ static tfrt_status convolve_by_products(tfrt_context *context, const tfrt_convol
   return multiply_groups(context, &job, groups);
 }
 
-typedef struct {
-  const tfrt_convolution *convolution;
-  const tfrt_window_table *loops;
-  const void *image;
-  tfrt_patches patches;
-  tfrt_depthwise_filter filter;
-  size_t pixels, block_pixels, piece_room;
-  const void **pieces;
-} depthwise_job;
-
-static void convolve_depthwise_blocks(void *argument, size_t begin, size_t end,
-                                      size_t participant) {
-  const depthwise_job *job = argument;
-  const tfrt_convolution *c = job->convolution;
-  const void **pieces = job->pieces + participant * job->piece_room;
-  for (size_t block = begin; block < end; block++) {
-    size_t first = block * job->block_pixels, offset = first * c->filter->columns;
-    size_t count = TFRT_MIN(job->block_pixels, job->pixels - first);
-    job->patches.source.find(&job->patches.source, job->image, first, count, NULL, pieces);
-    tfrt_epilogue epilogue = tfrt_epilogue_at(&c->epilogue, offset, 0);
-    job->loops->depthwise(pieces, count, &job->filter, &epilogue, (float *)c->out + offset);
-  }
-}
-
-/* Gives each output channel an input channel of its own. */
-static tfrt_status repeat_channels(tfrt_context *context, tfrt_window *window, size_t columns,
-                                   const void **image) {
-  int64_t times = (int64_t)columns / window->channels;
-  int64_t count = (int64_t)tfrt_window_input_pixels(window) * window->channels;
-  window->channels = (int64_t)columns;
-  if (times == 1 || !count) return NULL;
-  float *repeated = tfrt_scratch(context, (size_t)count, (size_t)times * sizeof(float));
-  if (!repeated) return tfrt_out_of_memory();
-  tfrt_strided_copy(context, repeated, *image, sizeof(float), 2,
-                    (tfrt_copy_axis[]){{count, times, 1}, {times, 1, 0}});
-  *image = repeated;
-  return NULL;
-}
-
-static tfrt_depthwise_filter depthwise_filter(const tfrt_convolution *c) {
-  const tfrt_window_axis *down = &c->window->axes[1], *across = down + 1;
-  tfrt_depthwise_filter filter = {c->filter->taps, c->filter->columns, c->filter->columns,
-                                  c->filter->data,
-                                  .step = (size_t)across->stride * c->filter->columns};
-  for (int64_t y = 0; y < TFRT_MIN(TFRT_MIN(down->size, down->stride), 2); y++) {
-    for (int64_t x = 0; x < TFRT_MIN(TFRT_MIN(across->size, across->stride), 2); x++) {
-      filter.leading_taps[filter.leading_count++] =
-          filter.taps - 1 - (size_t)(y * across->size + x);
-    }
-  }
-  return filter;
-}
-
-static tfrt_status convolve_depthwise(tfrt_context *context, const tfrt_convolution *c) {
-  size_t taps = c->filter->taps, channels = c->filter->columns;
-  size_t most = TFRT_MIN(DEPTHWISE_PIECES / taps, DEPTHWISE_FLOATS / channels);
-  depthwise_job job = {
-      .convolution = c,
-      .loops = TFRT_ISA_SELECT(tfrt_window_loops, tfrt_context_engine(context)->isa),
-      .image = c->image,
-      .filter = depthwise_filter(c),
-      .pixels = tfrt_window_output_pixels(c->window),
-      .block_pixels = TFRT_MAX(most / DEPTHWISE_TILE, 1) * DEPTHWISE_TILE};
-  job.piece_room = TFRT_ROUND_UP(job.block_pixels * taps, TFRT_CACHE_LINE / sizeof(void *));
-  tfrt_window window = *c->window;
-  TFRT_TRY(repeat_channels(context, &window, channels, &job.image));
-  TFRT_TRY(tfrt_patches_init(context, &window, sizeof(float), channels, false, &job.patches));
-  TFRT_TRY(TFRT_SCRATCH(context, job.pieces, tfrt_kernel_width(context) * job.piece_room));
-  double block_ns = (double)(job.block_pixels * taps) * (double)(channels + 16) / 32;
-  tfrt_kernel_parallel_for(context, TFRT_DIVIDE_UP(job.pixels, job.block_pixels), block_ns,
-                           convolve_depthwise_blocks, &job);
-  return NULL;
-}
-
 tfrt_status tfrt_convolve(tfrt_context *context, const tfrt_convolution *convolution) {
   if (tfrt_convolution_is_depthwise(convolution->dtype, convolution->window, convolution->filter)) {
-    return convolve_depthwise(context, convolution);
+    return tfrt_convolve_depthwise(context, convolution);
   }
   bool is_done = false;
   if (tfrt_filter_is_tiled(convolution->filter))

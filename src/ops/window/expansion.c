@@ -2,24 +2,23 @@
  * band of rows by a slice of channels. Rows that two bands share are computed twice. */
 #include "ops/window/expansion.h"
 
-#include "ops/simd/window.h"
-#include "ops/window/patches.h"
+#include "ops/linear/product.h"
+#include "ops/window/depthwise.h"
 
 enum {
   SLICE_CHANNELS = 48, /* Whole tiles of both loops, once rounded up to pairs of vectors. */
   PART_FLOATS = 48 << 10,
-  MAX_PART_PIECES = 16 << 10,
   ROWS_FOR_EACH_REPEATED = 4,
 };
 
 typedef struct {
   const tfrt_convolution *first, *second;
   tfrt_isa isa;
+  tfrt_slide_fn *slide;
   size_t slice_channels, slices, band_rows, bands;
-  tfrt_patches patches; /* Each band gives it a window. */
-  size_t part_floats, piece_count;
+  size_t part_floats, scratch_size;
   float *parts;
-  const void **pieces;
+  char *scratch;
 } job;
 
 typedef struct {
@@ -39,52 +38,48 @@ static band band_at(const job *j, size_t number) {
   down->input = TFRT_MAX(TFRT_MIN(stop, whole->input) - top, 0);
   down->before = top - start;
   b.window.batch = 1;
+  b.window.channels = (int64_t)j->slice_channels;
   b.first_input_pixel = (size_t)((image * whole->input + top) * across->input);
   b.first_output_pixel = (size_t)((image * whole->output + row) * across->output);
   return b;
 }
 
-static void convolve_part(const job *j, const band *b, size_t channel, float *part,
-                          const void *const *pieces) {
+static tfrt_product expansion_of(const job *j, size_t pixels, const tfrt_weights *weights) {
+  return (tfrt_product){.dtype = TFRT_FLOAT32,
+                        .rows = pixels,
+                        .depth = weights->depth,
+                        .columns = weights->columns,
+                        .a = {NULL, weights->depth, 1},
+                        .weights = weights,
+                        .c_stride = j->slice_channels};
+}
+
+static void convolve_part(const job *j, const band *b, size_t channel, size_t participant) {
   const tfrt_filter *expanding = j->first->filter, *depthwise = j->second->filter;
   size_t end = TFRT_MIN(channel + j->slice_channels, expanding->columns);
   tfrt_weights weights = tfrt_weights_columns(&expanding->weights, channel, end);
-  const float *image = (const float *)j->first->image + b->first_input_pixel * expanding->depth;
-  tfrt_product product = {.dtype = TFRT_FLOAT32,
-                          .rows = tfrt_window_input_pixels(&b->window),
-                          .depth = expanding->depth,
-                          .columns = weights.columns,
-                          .a = {image, expanding->depth, 1},
-                          .weights = &weights,
-                          .c = part,
-                          .c_stride = j->slice_channels,
-                          .epilogue = tfrt_epilogue_at(&j->first->epilogue, 0, channel)};
-  tfrt_product_run_here(j->isa, &product, NULL);
+  tfrt_product product = expansion_of(j, tfrt_window_input_pixels(&b->window), &weights);
+  product.a.data = (const float *)j->first->image + b->first_input_pixel * expanding->depth;
+  product.c = j->parts + participant * j->part_floats;
+  product.epilogue = tfrt_epilogue_at(&j->first->epilogue, 0, channel);
+  tfrt_product_run_here(j->isa, &product, j->scratch + participant * j->scratch_size);
 
-  tfrt_depthwise_filter filter = {.taps = depthwise->taps,
-                                  .channels = weights.columns,
-                                  .stride = depthwise->columns,
-                                  .weights = (const float *)depthwise->data + channel};
-  size_t offset = b->first_output_pixel * filter.stride + channel;
-  tfrt_epilogue epilogue = tfrt_epilogue_at(&j->second->epilogue, offset, channel);
-  TFRT_ISA_SELECT(tfrt_window_loops, j->isa)
-      ->depthwise(pieces, tfrt_window_output_pixels(&b->window), &filter, &epilogue,
-                  (float *)j->second->out + offset);
+  size_t offset = b->first_output_pixel * depthwise->columns + channel;
+  tfrt_sliding sliding = {.slide = j->slide,
+                          .window = &b->window,
+                          .filter = {depthwise->taps, weights.columns, depthwise->columns,
+                                     (const float *)depthwise->data + channel},
+                          .epilogue = tfrt_epilogue_at(&j->second->epilogue, offset, channel),
+                          .image = product.c,
+                          .out = (float *)j->second->out + offset};
+  tfrt_slide_over(&sliding, 0, tfrt_window_output_pixels(&b->window));
 }
 
 static void convolve_parts(void *argument, size_t begin, size_t end, size_t participant) {
   const job *j = argument;
-  float *part = j->parts + participant * j->part_floats;
-  const void **pieces = j->pieces + participant * j->piece_count;
-  while (begin < end) {
-    band b = band_at(j, begin / j->slices);
-    tfrt_patches patches = j->patches;
-    patches.window = &b.window;
-    patches.source.find(&patches.source, part, 0, tfrt_window_output_pixels(&b.window), NULL,
-                        pieces);
-    do {
-      convolve_part(j, &b, begin % j->slices * j->slice_channels, part, pieces);
-    } while (++begin < end && begin % j->slices);
+  for (size_t i = begin; i < end; i++) {
+    band b = band_at(j, i / j->slices);
+    convolve_part(j, &b, i % j->slices * j->slice_channels, participant);
   }
 }
 
@@ -98,13 +93,13 @@ static bool is_expansion(const tfrt_convolution *first, const tfrt_convolution *
 /* False if the rows are so long that too many of them would be computed twice. */
 static bool choose_parts(job *j, size_t threads) {
   const tfrt_window_axis *down = &j->second->window->axes[1], *across = down + 1;
-  size_t lanes = j->first->filter->weights.lanes, taps = j->second->filter->taps;
-  j->slice_channels = TFRT_ROUND_UP(SLICE_CHANNELS, 2 * lanes);
+  const tfrt_weights *weights = &j->first->filter->weights;
+  j->slice_channels =
+      TFRT_ROUND_UP(SLICE_CHANNELS, (weights->is_wide ? 1 : 2) * weights->panel_columns);
   j->slices = TFRT_DIVIDE_UP(j->first->filter->columns, j->slice_channels);
   int64_t shared_rows = (down->size - 1) * down->dilation + 1 - down->stride;
   int64_t input_rows = (int64_t)(PART_FLOATS / j->slice_channels) / across->input;
-  int64_t rows = TFRT_MIN((input_rows - shared_rows) / down->stride,
-                          (int64_t)(MAX_PART_PIECES / taps) / across->output);
+  int64_t rows = (input_rows - shared_rows) / down->stride;
   int64_t fewest_rows = TFRT_MAX(ROWS_FOR_EACH_REPEATED * shared_rows / down->stride, 1);
   if (rows < TFRT_MIN(fewest_rows, down->output)) return false;
 
@@ -118,8 +113,6 @@ static bool choose_parts(job *j, size_t threads) {
   j->bands = TFRT_DIVIDE_UP(output, j->band_rows);
   input_rows = TFRT_MIN((int64_t)j->band_rows * down->stride + shared_rows, down->input);
   j->part_floats = (size_t)(input_rows * across->input) * j->slice_channels;
-  j->piece_count =
-      TFRT_ROUND_UP(j->band_rows * (size_t)across->output * taps, TFRT_CACHE_LINE / sizeof(void *));
   return 2 * j->bands * others > threads;
 }
 
@@ -134,18 +127,18 @@ static tfrt_status convolve_in_turn(tfrt_context *context, tfrt_convolution firs
 
 tfrt_status tfrt_convolve_pair(tfrt_context *context, const tfrt_convolution *first,
                                const tfrt_convolution *second) {
-  job j = {first, second, tfrt_context_engine(context)->isa};
+  tfrt_isa isa = tfrt_context_engine(context)->isa;
+  job j = {first, second, isa, tfrt_find_slide(isa, second->window)};
   size_t threads = tfrt_kernel_width(context);
-  if (!is_expansion(first, second) || !choose_parts(&j, threads))
+  if (!j.slide || !is_expansion(first, second) || !choose_parts(&j, threads))
     return convolve_in_turn(context, *first, *second);
-  tfrt_window sliced = *second->window;
-  sliced.channels = (int64_t)j.slice_channels;
-  TFRT_TRY(tfrt_patches_init(context, &sliced, sizeof(float), j.slice_channels, false, &j.patches));
   TFRT_TRY(TFRT_SCRATCH(context, j.parts, threads * j.part_floats));
-  TFRT_TRY(TFRT_SCRATCH(context, j.pieces, threads * j.piece_count));
-  double products =
-      (double)(j.part_floats * first->filter->depth + j.piece_count * j.slice_channels);
-  tfrt_kernel_parallel_for(context, (size_t)sliced.batch * j.bands * j.slices, products / 32,
-                           convolve_parts, &j);
+  tfrt_product largest =
+      expansion_of(&j, j.part_floats / j.slice_channels, &first->filter->weights);
+  j.scratch_size = tfrt_product_scratch_size(j.isa, &largest);
+  TFRT_TRY(TFRT_SCRATCH(context, j.scratch, threads * j.scratch_size));
+  double products = (double)(j.part_floats * (first->filter->depth + second->filter->taps));
+  tfrt_kernel_parallel_for(context, (size_t)second->window->batch * j.bands * j.slices,
+                           products / 32, convolve_parts, &j);
   return NULL;
 }

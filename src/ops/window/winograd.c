@@ -40,7 +40,8 @@ static tfrt_status transform_filter(void *argument, void **out_block) {
 tfrt_status tfrt_winograd_prepare(tfrt_node *node, tfrt_filter *filter) {
   tfrt_isa isa = tfrt_node_isa(node);
   size_t span = transforms_for(isa, filter)->side + 2;
-  filter->weights = tfrt_weights_layout(isa, span * span, filter->depth, filter->columns);
+  filter->weights =
+      tfrt_weights_layout(isa, &(tfrt_weights_view){span * span, filter->depth, filter->columns});
   filter->weights.matrix_stride += LINE_FLOATS; /* So that the points use different cache sets. */
   const char key[] = {'w', (char)isa};
   preparation p = {node->environment->engine, filter};

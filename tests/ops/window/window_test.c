@@ -201,6 +201,21 @@ START_TEST(depthwise_convolutions_match_plain_loops) {
 }
 END_TEST
 
+START_TEST(depthwise_windows_slide_over_rows_of_any_length) {
+  use_isa(_i);
+  for (int round = 0; round < 150; round++) {
+    geometry g = random_geometry(2, true, true);
+    g.size[2] = 3 + 2 * (round % 3);
+    g.stride[2] = 1 + round / 3 % 2;
+    g.dilation[2] = 1;
+    g.input[2] = round / 6 + 1;
+    if (strcmp(g.padding, "EXPLICIT") == 0) g.after[2] = test_random_between(0, g.size[2] - 1);
+    place(&g);
+    check_convolution(&g, TFRT_FLOAT32, test_random_between(2, 35), 1, 1, 1e-5);
+  }
+}
+END_TEST
+
 START_TEST(convolutions_of_other_dtypes_match_plain_loops) {
   for (int round = 0; round < 12; round++) {
     geometry g = random_geometry(2, true, true);
@@ -323,6 +338,7 @@ void add_tests(TCase *tests) {
   ADD_ISA_TEST(tests, winograd_tiles_match_plain_loops);
   tcase_add_test(tests, an_infinity_reaches_only_the_windows_that_cover_it);
   ADD_ISA_TEST(tests, depthwise_convolutions_match_plain_loops);
+  ADD_ISA_TEST(tests, depthwise_windows_slide_over_rows_of_any_length);
   tcase_add_test(tests, convolutions_of_other_dtypes_match_plain_loops);
   ADD_ISA_TEST(tests, transposed_convolutions_are_the_adjoints);
   ADD_ISA_TEST(tests, pooling_matches_plain_loops);
