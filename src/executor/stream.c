@@ -58,14 +58,15 @@ static tfrt_task *as_task(tfrt_stream *stream) {
 
 /* Operands */
 
-static TFRT_ALWAYS_INLINE void release_operands(tfrt_context *context, tfrt_pool *pool) {
-  const tfrt_wiring *wiring = context->wiring;
+static TFRT_ALWAYS_INLINE void release_operands(tfrt_context *context, const tfrt_wiring *wiring,
+                                                tfrt_pool *pool) {
+  tfrt_tensor **slots = context->slots;
   uint64_t moved = context->moved;
   context->moved = 0;
-  for (uint32_t i = 0; i < wiring->input_count; i++, moved >>= 1) {
-    uint32_t operand = wiring->operands[i];
-    if (!(operand & TFRT_OPERAND_DIES)) continue;
-    tfrt_tensor **slot = &context->slots[operand >> TFRT_OPERAND_SHIFT];
+  for (const uint32_t *operand = wiring->operands, *end = operand + wiring->input_count;
+       operand < end; operand++, moved >>= 1) {
+    if (!(*operand & TFRT_OPERAND_DIES)) continue;
+    tfrt_tensor **slot = &slots[*operand >> TFRT_OPERAND_SHIFT];
     if (!(moved & 1)) tfrt_tensor_recycle(pool, *slot);
     *slot = NULL;
   }
@@ -102,7 +103,7 @@ static TFRT_ALWAYS_INLINE void pass_on(tfrt_tensor **slots, const tfrt_wiring *w
 static TFRT_ALWAYS_INLINE void end_kernel(const runner *self, tfrt_context *context,
                                           const tfrt_instruction *instruction, tfrt_status status) {
   if (TFRT_UNLIKELY(context->needs_tidying)) status = tfrt_context_tidy(context, status);
-  if (instruction->releases) release_operands(context, self->pool);
+  if (instruction->releases) release_operands(context, &instruction->wiring, self->pool);
   if (TFRT_UNLIKELY(status)) fail(self, instruction, status);
 }
 
@@ -359,10 +360,7 @@ static TFRT_ALWAYS_INLINE tfrt_stream *interpret(runner *self, tfrt_stream *stre
     switch ((tfrt_opcode)instruction->opcode) {
       case TFRT_KERNEL: break;
       case TFRT_ASYNC_KERNEL: return start_kernel(self, stream, instruction) ? stream : NULL;
-      case TFRT_DROP:
-        context->wiring = &instruction->wiring;
-        release_operands(context, self->pool);
-        break;
+      case TFRT_DROP: release_operands(context, &instruction->wiring, self->pool); break;
       case TFRT_CALL:
       case TFRT_IF:
       case TFRT_CASE:

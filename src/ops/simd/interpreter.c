@@ -1,36 +1,45 @@
 /* Threaded code: each handler ends in a jump of its own, which the CPU predicts apart. */
 #include "ops/simd/interpreter.h"
 
-#include "ops/simd/vector_math.h"
+#include "ops/simd/tile.h"
 #include "ops/simd/vector_ops.h"
 
-static TFRT_ALWAYS_INLINE void load_slice(tfrt_vector_port from, size_t slice, float *slot) {
-  size_t first = slice * LANES;
-  if (from.count >= first + LANES) {
-    vf32_store(slot, vf32_load(from.data + first));
-  } else if (from.count == 1) {
-    vf32_store(slot, vf32_splat(*from.data));
-  } else if (from.count > first) {
-    vf32_store(slot, vf32_load_first(from.data + first, from.count - first));
+static TFRT_ALWAYS_INLINE void load_slot(tfrt_vector_port from, size_t width, vf32 *slot) {
+  for (size_t v = 0, first = 0; v < width; v++, first += LANES) {
+    if (from.count >= first + LANES) {
+      slot[v] = vf32_load(from.data + first);
+    } else if (from.count == 1) {
+      slot[v] = vf32_splat(*from.data);
+    } else {
+      slot[v] =
+          from.count > first ? vf32_load_first(from.data + first, from.count - first) : (vf32){0};
+    }
   }
 }
 
-static TFRT_ALWAYS_INLINE void store_slice(const float *slot, size_t slice, tfrt_vector_port to) {
-  size_t first = slice * LANES;
-  if (to.count >= first + LANES) {
-    vf32_store(to.data + first, vf32_load(slot));
-  } else if (to.count > first) {
-    vf32_store_first(to.data + first, vf32_load(slot), to.count - first);
+static TFRT_ALWAYS_INLINE void store_slot(const vf32 *slot, size_t width, tfrt_vector_port to) {
+  for (size_t v = 0, first = 0; v < width && first < to.count; v++, first += LANES) {
+    vf32_store_some(to.data + first, slot[v], TFRT_MIN(to.count - first, LANES));
   }
 }
 
 static void preload(const tfrt_vector_machine *machine, size_t slot, tfrt_vector_port from) {
-  for (size_t slice = 0; slice < machine->slices; slice++) {
-    load_slice(from, slice, machine->slots + (slice * machine->slot_count + slot) * LANES);
+  load_slot(from, machine->width, (vf32 *)(void *)machine->slots + slot * machine->width);
+}
+
+static TFRT_ALWAYS_INLINE void feed_back(const tfrt_vector_machine *machine, size_t width,
+                                         vf32 *slots) {
+  for (size_t i = 0; i < machine->input_count; i++) {
+    size_t source = machine->feedback[i];
+    for (size_t v = 0; source != i && v < width; v++) {
+      slots[i * width + v] =
+          source == TFRT_COUNTS_UP ? slots[i * width + v] + 1 : slots[source * width + v];
+    }
   }
 }
 
-#define SLOT(field) (slots + (size_t)next->field * LANES)
+#define EACH_VECTOR UNROLLED for (int v = 0; v < WIDTH; v++)
+#define SLOT(field) slots[(size_t)next->field * WIDTH + v]
 /* The empty statement differs each time, which stops the compiler from merging the jumps. */
 #define DISPATCH                                             \
   {                                                          \
@@ -38,28 +47,36 @@ static void preload(const tfrt_vector_machine *machine, size_t slot, tfrt_vector
     __asm__ volatile("" : "+r"(handler) : "i"(__COUNTER__)); \
     goto *handler;                                           \
   }
-#define FINISH(expression)                                          \
-  last = expression;                                                \
-  if (next->scale != TFRT_NO_SLOT) last *= vf32_load(SLOT(scale));  \
-  if (next->shift != TFRT_NO_SLOT) last += vf32_load(SLOT(shift));  \
-  if (next->result != TFRT_NO_SLOT) vf32_store(SLOT(result), last); \
-  next++;                                                           \
+#define FINISH                          \
+  if (next->scale != TFRT_NO_SLOT) {    \
+    EACH_VECTOR last[v] *= SLOT(scale); \
+  }                                     \
+  if (next->shift != TFRT_NO_SLOT) {    \
+    EACH_VECTOR last[v] += SLOT(shift); \
+  }                                     \
+  if (next->result != TFRT_NO_SLOT) {   \
+    EACH_VECTOR SLOT(result) = last[v]; \
+  }                                     \
+  next++;                               \
   DISPATCH
 
 #define UNARY_HANDLER(name, expression) \
-  unary_##name : {                      \
-    vf32 x = last;                      \
-    FINISH(expression)                  \
-  }
+  unary_##name : EACH_VECTOR {          \
+    vf32 x = last[v];                   \
+    last[v] = expression;               \
+  }                                     \
+  FINISH
 #define BINARY_HANDLER(label, a_value, b_value, expression) \
-  label : {                                                 \
+  label:                                                    \
+  EACH_VECTOR {                                             \
     vf32 a = a_value, b = b_value;                          \
-    FINISH(expression)                                      \
-  }
-#define BINARY_HANDLERS(name, expression)                                  \
-  BINARY_HANDLER(last_with_b_##name, last, vf32_load(SLOT(b)), expression) \
-  BINARY_HANDLER(a_with_last_##name, vf32_load(SLOT(a)), last, expression) \
-  BINARY_HANDLER(a_with_b_##name, vf32_load(SLOT(a)), vf32_load(SLOT(b)), expression)
+    last[v] = expression;                                   \
+  }                                                         \
+  FINISH
+#define BINARY_HANDLERS(name, expression)                          \
+  BINARY_HANDLER(last_with_b_##name, last[v], SLOT(b), expression) \
+  BINARY_HANDLER(a_with_last_##name, SLOT(a), last[v], expression) \
+  BINARY_HANDLER(a_with_b_##name, SLOT(a), SLOT(b), expression)
 
 #define UNARY_ENTRY(name, expression) [TFRT_UNARY_OPCODE(TFRT_UNARY_##name)] = &&unary_##name,
 #define BINARY_ENTRIES(name, expression)                                           \
@@ -69,54 +86,20 @@ static void preload(const tfrt_vector_machine *machine, size_t slot, tfrt_vector
                           &&a_with_last_##name,                                    \
                       [TFRT_BINARY_OPCODE(TFRT_BINARY_##name, TFRT_A_WITH_B)] = &&a_with_b_##name,
 
-/* All inputs are read before any output is written. */
-static void run(const tfrt_vector_machine *machine, size_t turns) {
-  static const void *const handlers[] = {[TFRT_OPCODE_STOP] = &&stop,
-                                         [TFRT_OPCODE_LOAD_A] = &&load_a,
-                                         TFRT_VECTOR_UNARY_OPS(UNARY_ENTRY)
-                                             TFRT_VECTOR_BINARY_OPS(BINARY_ENTRIES)};
-  const tfrt_vector_instruction *next = machine->code;
-  const tfrt_vector_port *ports = machine->ports;
-  size_t inputs = machine->input_count, turns_left = turns, slice = 0;
-  float *slots = machine->slots;
-  vf32 last = {0};
-  for (size_t i = 0; i < inputs; i++) load_slice(ports[i], 0, slots + i * LANES);
-  DISPATCH
-  TFRT_VECTOR_UNARY_OPS(UNARY_HANDLER)
-  TFRT_VECTOR_BINARY_OPS(BINARY_HANDLERS)
-load_a:
-  last = vf32_load(SLOT(a));
-  next++;
-  DISPATCH
-stop:
-  if (--turns_left) {
-    const uint16_t *feedback = machine->feedback;
-    for (size_t i = 0; i < inputs; i++) {
-      if (feedback[i] == i) continue;
-      vf32_store(slots + i * LANES, feedback[i] == TFRT_COUNTS_UP
-                                        ? vf32_load(slots + i * LANES) + 1
-                                        : vf32_load(slots + (size_t)feedback[i] * LANES));
-    }
-    next = machine->code;
-    DISPATCH
-  }
-  if (TFRT_UNLIKELY(++slice < machine->slices)) {
-    slots += machine->slot_count * LANES;
-    turns_left = turns;
-    for (size_t i = 0; i < inputs; i++) load_slice(ports[i], slice, slots + i * LANES);
-    next = machine->code;
-    DISPATCH
-  }
-  for (size_t end = inputs + machine->output_count; --slice; slots -= machine->slot_count * LANES) {
-    for (size_t i = inputs; i < end; i++) store_slice(slots + i * LANES, slice, ports[i]);
-  }
-  for (size_t i = inputs, end = inputs + machine->output_count; i < end; i++) {
-    store_slice(slots + i * LANES, 0, ports[i]);
-  }
-}
+#define RUN run_on_one
+#define WIDTH 1
+#include "ops/simd/interpreter_loop.h"
+
+#define RUN run_on_two
+#define WIDTH 2
+#include "ops/simd/interpreter_loop.h"
+
+#define RUN run_on_four
+#define WIDTH 4
+#include "ops/simd/interpreter_loop.h"
 
 const tfrt_interpreter_table TFRT_ISA_NAME(tfrt_interpreter) = {
     .lanes = LANES,
     .preload = preload,
-    .run = run,
+    .run = {[1] = run_on_one, [2] = run_on_two, [4] = run_on_four},
 };

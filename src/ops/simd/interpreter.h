@@ -1,8 +1,7 @@
 /* Runs a fused program on values of a few vectors. The last result stays in a register, so a
  * dependent chain takes the latency of its arithmetic, and the CPU overlaps independent ones.
  *
- * Every value has a slot of one vector, and a single element fills all its lanes. The program runs
- * once for each slice of the values, and each slice has slots of its own. */
+ * Every value has a slot of one, two or four vectors, and a single element fills all its lanes. */
 #pragma once
 
 #include "ops/math/binary.h"
@@ -10,7 +9,7 @@
 #include "ops/simd/isa.h"
 
 /* Past so many, a loop for each op is faster. */
-enum { TFRT_VECTOR_SLICES = 4 };
+enum { TFRT_WIDEST_SLOT = 4 };
 
 /* Where a binary instruction finds its operands: in the last result, or in slots. */
 typedef enum {
@@ -46,18 +45,18 @@ typedef struct {
   const tfrt_vector_instruction *code;
   const tfrt_vector_port *ports; /* The inputs, then the outputs, which may be inputs too. */
   size_t input_count, output_count;
-  float *slots;
-  size_t slot_count, slices;
+  float *slots; /* On a cache line. */
+  size_t width; /* Of a slot, in vectors. */
   const uint16_t
       *feedback; /* For each input, its slot's source between turns, or TFRT_COUNTS_UP. */
 } tfrt_vector_machine;
 
 typedef struct {
   size_t lanes;
-  /* Fills a slot, in each slice. */
   void (*preload)(const tfrt_vector_machine *machine, size_t slot, tfrt_vector_port from);
-  /* Runs the program `turns` times, at least once, and writes the outputs of the last. */
-  void (*run)(const tfrt_vector_machine *machine, size_t turns);
+  /* For each width: runs the program `turns` times, at least once, and writes the outputs of the
+   * last. */
+  void (*run[TFRT_WIDEST_SLOT + 1])(const tfrt_vector_machine *machine, size_t turns);
 } tfrt_interpreter_table;
 
 TFRT_ISA_DECLARE(tfrt_interpreter_table, tfrt_interpreter);

@@ -167,7 +167,7 @@ static tfrt_status fused_run(const void *state, tfrt_context *context) {
   const tfrt_fused_layout *layout = tfrt_shape_cache(context);
   TFRT_TRY(connect_ports(program, context));
   if (layout->is_interpreted) {
-    program->interpreter->run(&layout->machine, 1);
+    program->interpreter->run[layout->machine.width](&layout->machine, 1);
   } else if (layout->list) {
     run_list(program, layout);
   } else {
@@ -245,7 +245,7 @@ static tfrt_status turns_run(const void *state, tfrt_context *context) {
   int32_t turns = count_turns(program, layout, context);
   TFRT_TRY(tfrt_output_scalar(context, program->output_count, TFRT_INT32, &turns));
   if (layout->is_interpreted) {
-    program->interpreter->run(&layout->machine, (size_t)turns);
+    program->interpreter->run[layout->machine.width](&layout->machine, (size_t)turns);
   } else if (layout->list) {
     for (run_list(program, layout); --turns; run_list(program, layout)) feed_back(program, layout);
   } else {

@@ -11,7 +11,7 @@ enum {
 
 static size_t slots_size(const tfrt_fused_program *program) {
   if (!program->code) return 0;
-  return TFRT_VECTOR_SLICES * program->slot_count * program->interpreter->lanes * sizeof(float);
+  return TFRT_WIDEST_SLOT * program->slot_count * program->interpreter->lanes * sizeof(float);
 }
 
 size_t tfrt_fused_cache_size(const tfrt_fused_program *program) {
@@ -109,22 +109,23 @@ static tfrt_status find_shapes(tfrt_fused_planner *self) {
 
 /* The vector interpreter */
 
-/* The slices that it needs, or 0 if it cannot serve: it broadcasts only single elements. */
-static size_t count_slices(const tfrt_fused_planner *self) {
+/* The width of its slots, or 0 if it cannot serve: it broadcasts only single elements. */
+static size_t slot_width(const tfrt_fused_planner *self) {
   const tfrt_fused_program *program = self->program;
   const tfrt_vector_port *ports = self->layout->ports;
   if (!program->code) return 0;
   size_t largest = 0;
   for (const tfrt_fused_shape *shape = self->shapes; shape; shape = shape->next) {
     largest = shape->count;
-    if (!largest || largest > TFRT_VECTOR_SLICES * program->interpreter->lanes) return 0;
+    if (!largest || largest > TFRT_WIDEST_SLOT * program->interpreter->lanes) return 0;
   }
   for (size_t i = 0; i < program->step_count; i++) {
     const tfrt_fused_step *step = &program->steps[i];
     size_t count = ports[step->result].count, a = ports[step->a].count, b = ports[step->b].count;
     if ((a != count && a != 1) || (b != count && b != 1)) return 0;
   }
-  return TFRT_DIVIDE_UP(largest, program->interpreter->lanes);
+  size_t vectors = TFRT_DIVIDE_UP(largest, program->interpreter->lanes);
+  return vectors > 2 ? TFRT_WIDEST_SLOT : vectors;
 }
 
 static void set_up_interpreter(tfrt_fused_planner *self) {
@@ -132,12 +133,12 @@ static void set_up_interpreter(tfrt_fused_planner *self) {
   tfrt_fused_layout *layout = self->layout;
   size_t first_constant = tfrt_fused_first_constant(program);
   layout->machine.ports = layout->ports;
-  bool is_loaded = layout->loaded_slices >= layout->machine.slices;
+  bool is_loaded = layout->loaded_width == layout->machine.width;
   for (size_t i = 0; !is_loaded && i < program->constant_count; i++) {
     program->interpreter->preload(&layout->machine, first_constant + i,
                                   layout->ports[first_constant + i]);
   }
-  if (!is_loaded) layout->loaded_slices = (uint8_t)layout->machine.slices;
+  layout->loaded_width = (uint8_t)layout->machine.width;
   for (size_t i = program->input_count; i < first_constant; i++)
     tfrt_fused_find_donor(self, (uint32_t)i, 0);
 }
@@ -159,10 +160,9 @@ tfrt_status tfrt_fused_lay_out(const tfrt_fused_program *program, tfrt_context *
                                           .input_count = program->input_count,
                                           .output_count = program->output_count,
                                           .slots = (float *)(void *)slots,
-                                          .slot_count = program->slot_count,
                                           .feedback = program->feedback,
-                                          .slices = count_slices(&self)};
-  layout->is_interpreted = layout->machine.slices > 0;
+                                          .width = slot_width(&self)};
+  layout->is_interpreted = layout->machine.width > 0;
   layout->list = NULL;
   if (layout->is_interpreted) {
     set_up_interpreter(&self);

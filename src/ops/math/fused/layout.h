@@ -69,7 +69,7 @@ enum { TFRT_STRETCH_BUFFERS = 2 }; /* For a step's operands. */
 typedef struct {
   bool is_reusable; /* It is complete, and all in the cache. */
   bool is_interpreted;
-  uint8_t loaded_slices; /* Those whose slots hold the constants. */
+  uint8_t loaded_width; /* Of the slots that hold the constants. */
   tfrt_vector_machine machine;
   tfrt_fused_shape **shapes;    /* Of each value. */
   tfrt_vector_port *ports;      /* Of each value. The kernel sets `data`, except for constants. */

@@ -171,7 +171,7 @@ static tfrt_status write_code(const builder *self, tfrt_arena *arena) {
   tfrt_fused_program *program = self->program;
   for (size_t i = 0; i < program->constant_count; i++) {
     size_t count = (size_t)program->constants[i]->count;
-    if (!count || count > TFRT_VECTOR_SLICES * program->interpreter->lanes) return NULL;
+    if (!count || count > TFRT_WIDEST_SLOT * program->interpreter->lanes) return NULL;
   }
   TFRT_TRY(TFRT_ARENA_NEW(arena, program->code, 2 * program->step_count + 1));
   tfrt_vector_instruction *next = program->code;
