@@ -73,6 +73,15 @@ size_t tfrt_fused_step_count(const tfrt_compilation *compilation, const tfrt_op 
   }
 }
 
+size_t tfrt_fused_part_count(const tfrt_op *op) {
+  enum { FEWEST_PARTS = 4 };
+  if (op->result_count != 1 || op->operand_count < FEWEST_PARTS) return 0;
+  if (tfrt_computed_by(op->results, "tf.Pack")) return op->operand_count;
+  if (!tfrt_computed_by(op->results, "tf.ConcatV2")) return 0;
+  const tfrt_tensor *axis = tfrt_index_constant(tfrt_op_operand(op, op->operand_count - 1));
+  return axis && !axis->rank && op->operand_count > FEWEST_PARTS ? op->operand_count - 1 : 0;
+}
+
 /* Values are numbered once all the operands and constants are known. Until then a value's mark is a
  * reference: its kind, and its position among those of that kind. */
 typedef enum { UNSEEN, OPERAND, CONSTANT, STEP, KINDS } value_kind;
@@ -128,7 +137,7 @@ static tfrt_status add_slope(writer *self, const tfrt_op *op, size_t *out_refere
   return add_constant(self, slope, out_reference);
 }
 
-static const char *describe(tfrt_module *module, const tfrt_op *op) {
+const char *tfrt_fused_origin(tfrt_module *module, const tfrt_op *op) {
   const tfrt_location *at = &op->location;
   const char *name = tfrt_op_short_name(op);
   if (at->node) return tfrt_arena_format(&module->arena, "node '%s' (%s)", at->node, name);
@@ -138,7 +147,7 @@ static const char *describe(tfrt_module *module, const tfrt_op *op) {
 
 static tfrt_status add_op(writer *self, tfrt_op *op) {
   recipe found = recipe_of(self->compilation, op);
-  self->origin = describe(self->module, op);
+  self->origin = tfrt_fused_origin(self->module, op);
   if (!self->origin) return tfrt_out_of_memory();
   size_t *running = &op->results[0].mark.number, other;
   TFRT_TRY(refer_to(self, op, 0, running));

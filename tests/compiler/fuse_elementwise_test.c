@@ -174,6 +174,38 @@ START_TEST(a_layout_too_large_for_the_cache_is_made_anew) {
 }
 END_TEST
 
+START_TEST(a_run_writes_its_parts_into_their_stack_or_concatenation) {
+  bool stacks = _i % 2;
+  int axis = _i / 2 - 2;
+  char attribute[16];
+  (void)snprintf(attribute, sizeof attribute, "axis = %d", axis);
+  test_pair *pair = test_pair_create();
+  test_pair_constant(pair, "%index", I32(SCALAR, axis));
+  test_pair_op(pair, "%a", "Neg", "%x0", "");
+  test_pair_op(pair, "%other", "Mul", "%a, %x0", "");
+  test_pair_op(pair, "%b", "Tanh", "%other", "");
+  test_pair_op(pair, "%c", "Exp", "%x1", "");
+  test_pair_op(pair, "%d", "Abs", "%x2", "");
+  test_pair_op(pair, "%whole", stacks ? "Pack" : "ConcatV2",
+               stacks ? "%d, %b, %c, %a" : "%d, %b, %c, %a, %index", stacks ? attribute : "");
+  test_pair_load(pair, test_runtime(2), "%whole, %other");
+  ck_assert_uint_eq(test_count_ops(pair->fused, TFRT_FUSED_JOINED), 1);
+  size_t answers = 0;
+  for (int round = 0; round < 120; round++) {
+    tfrt_shape shape = random_shape(round % 4, 5000), odd = shape;
+    if (odd.rank && round % 3 == 0) odd.dims[test_random_between(0, odd.rank - 1)] = round / 12 % 3;
+    tfrt_tensor *x = test_random_tensor(TFRT_FLOAT32, dims_of(&shape));
+    tfrt_tensor *y = test_random_tensor(TFRT_FLOAT32, dims_of(&odd));
+    for (int again = 0; again < 2; again++) answers += test_pair_compare(pair, x, y, x, 0);
+    test_pair_compare(pair, y, y, y, 0);
+  }
+  ck_assert_uint_gt(answers, 30);
+  tfrt_tensor *cube = ZEROS(TFRT_FLOAT32, DIMS(2, 2, 2));
+  ASSERT_FAILS(TRY_CALL(test_signature(pair->fused, "main"), INPUTS(cube, F32(SCALAR, 1), cube)),
+               TFRT_INVALID_ARGUMENT, stacks ? "Pack at 8:" : "ConcatV2 at 8:");
+}
+END_TEST
+
 static tfrt_status try_steps(tfrt_attr steps, int64_t result) {
   return TRY_RUN(
       FUSED, INPUTS(F32(SCALAR, 1)), OUTPUT_DTYPES(TFRT_FLOAT32),
@@ -204,5 +236,6 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_path_that_leaves_a_run_and_returns_splits_it);
   tcase_add_test(tests, a_run_past_the_limit_is_cut);
   tcase_add_test(tests, a_layout_too_large_for_the_cache_is_made_anew);
+  tcase_add_loop_test(tests, a_run_writes_its_parts_into_their_stack_or_concatenation, 0, 10);
   tcase_add_test(tests, a_damaged_program_is_refused);
 }

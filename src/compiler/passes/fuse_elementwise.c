@@ -54,6 +54,17 @@ static void join(tfrt_op *op, run *own) {
   }
 }
 
+/* Makes one run of all the parts that `op` joins, for fuse-joins. */
+static void unite_parts(const tfrt_op *op) {
+  size_t count = tfrt_fused_part_count(op);
+  for (size_t i = 0; i < count; i++) {
+    const run *maker = maker_of(tfrt_op_operand(op, i));
+    if (!maker || maker->is_closed) return;
+  }
+  for (size_t i = 1; i < count; i++)
+    absorb(maker_of(tfrt_op_operand(op, 0)), maker_of(tfrt_op_operand(op, i)));
+}
+
 static void close_makers(const tfrt_op *op) {
   for (size_t i = 0; i < op->operand_count; i++) {
     run *maker = maker_of(tfrt_op_operand(op, i));
@@ -69,6 +80,7 @@ static tfrt_status find_runs(tfrt_compilation *compilation, tfrt_block *body, bo
     for (size_t i = 0; i < op->result_count; i++) op->results[i].mark.pointer = NULL;
     size_t steps = op->block == body ? tfrt_fused_step_count(compilation, op) : 0;
     if (!steps || steps > TFRT_MAX_FUSED_STEPS) {
+      if (op->block == body) unite_parts(op);
       close_makers(op);
       continue;
     }

@@ -1,73 +1,13 @@
-/* Ops that join tensors along an axis, or cut one along it. Seen as a matrix whose rows are the
- * axes before that one, the whole has each piece as a band of its columns. */
+/* Ops that join tensors along an axis, or cut one along it. */
 #include <inttypes.h>
 
+#include "ops/array/bands.h"
 #include "ops/array/elements.h"
 #include "ops/array/strided_copy.h"
 #include "ops/prepare.h"
 
-typedef struct {
-  char *data;
-  size_t width; /* Bytes in one row. */
-} piece;
-
-enum { USUAL_PIECES = 32 };
-
-typedef struct {
-  char *whole;
-  size_t width;
-  bool joins;
-  piece *pieces;
-  size_t count;
-  piece usual[USUAL_PIECES];
-} bands;
-
-static tfrt_status bands_init(bands *job, tfrt_context *context, size_t capacity, bool joins) {
-  job->joins = joins;
-  job->count = job->width = 0;
-  job->pieces = job->usual;
-  return capacity <= USUAL_PIECES ? NULL : TFRT_SCRATCH(context, job->pieces, capacity);
-}
-
-static void bands_add(bands *job, const tfrt_tensor *tensor, int axis) {
-  if (!tensor->count) return;
-  size_t width = tfrt_row_size(tensor, axis);
-  job->pieces[job->count++] = (piece){tensor->data, width};
-  job->width += width;
-}
-
-static void copy_bands(void *argument, size_t begin, size_t end, size_t participant) {
-  (void)participant;
-  const bands *job = argument;
-  /* Every piece visits a block of the whole's rows while that is in the cache. */
-  size_t block = (end - begin) * job->width <= TFRT_COPY_TILE_BYTES
-                     ? end - begin
-                     : TFRT_MAX(1, TFRT_COPY_TILE_BYTES / job->width);
-  for (size_t row = begin; row < end; row += block) {
-    size_t rows = TFRT_MIN(block, end - row);
-    char *band = job->whole + row * job->width;
-    for (const piece *p = job->pieces; p < job->pieces + job->count; band += p++->width) {
-      char *own = p->data + row * p->width;
-      if (job->joins) {
-        tfrt_copy_rows(band, (ptrdiff_t)job->width, own, (ptrdiff_t)p->width, p->width, rows);
-      } else {
-        tfrt_copy_rows(own, (ptrdiff_t)p->width, band, (ptrdiff_t)job->width, p->width, rows);
-      }
-    }
-  }
-}
-
-static void bands_copy(bands *job, const tfrt_context *context, const tfrt_tensor *whole,
-                       int axis) {
-  if (!whole->count) return;
-  job->whole = whole->data;
-  size_t rows = (size_t)tfrt_dims_product(whole->dims, 0, axis);
-  if (rows * job->width <= TFRT_COPY_TILE_BYTES) {
-    copy_bands(job, 0, rows, 0);
-    return;
-  }
-  tfrt_kernel_parallel_for(context, rows, (double)job->width * TFRT_BYTE_NS + (double)job->count,
-                           copy_bands, job);
+static void add_band(tfrt_bands *job, const tfrt_tensor *tensor, int axis) {
+  if (tensor->count) tfrt_bands_add(job, tensor->data, tfrt_row_size(tensor, axis));
 }
 
 /* Joins `count` inputs from `first` on, whose shapes have been checked. */
@@ -89,10 +29,10 @@ static tfrt_status join(tfrt_context *context, size_t first, size_t count, int a
     }
     return NULL;
   }
-  bands job;
-  TFRT_TRY(bands_init(&job, context, count, true));
-  for (size_t i = first; i < first + count; i++) bands_add(&job, tfrt_input(context, i), axis);
-  bands_copy(&job, context, whole, axis);
+  tfrt_bands job;
+  TFRT_TRY(tfrt_bands_init(&job, context, count, true));
+  for (size_t i = first; i < first + count; i++) add_band(&job, tfrt_input(context, i), axis);
+  tfrt_bands_copy(&job, context, whole, axis);
   return NULL;
 }
 
@@ -160,8 +100,8 @@ static tfrt_status cut(tfrt_context *context, size_t input, int axis, tfrt_shape
   const tfrt_tensor *whole = tfrt_input(context, input);
   size_t count = tfrt_output_count(context);
   bool are_contiguous = count == 1 || tfrt_dims_product(whole->dims, 0, axis) == 1;
-  bands job;
-  TFRT_TRY(bands_init(&job, context, are_contiguous ? 0 : count, false));
+  tfrt_bands job;
+  TFRT_TRY(tfrt_bands_init(&job, context, are_contiguous ? 0 : count, false));
   int64_t first = 0;
   for (size_t i = 0; i < count; i++) {
     if (uneven) {
@@ -175,9 +115,9 @@ static tfrt_status cut(tfrt_context *context, size_t input, int axis, tfrt_shape
     }
     tfrt_tensor *part;
     TFRT_TRY(tfrt_output(context, i, whole->dtype, shape->rank, shape->dims, &part));
-    bands_add(&job, part, axis);
+    add_band(&job, part, axis);
   }
-  if (!are_contiguous) bands_copy(&job, context, whole, axis);
+  if (!are_contiguous) tfrt_bands_copy(&job, context, whole, axis);
   return NULL;
 }
 

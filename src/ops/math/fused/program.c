@@ -72,10 +72,11 @@ static tfrt_status number_values(builder *self, tfrt_node *node) {
                program->output_count, self->results.count);
   for (size_t i = 0; i < program->output_count; i++) {
     uint64_t index = (uint64_t)self->results.items[i];
-    TFRT_REQUIRE(index >= self->leaf_count && index < program->value_count &&
-                     !self->values[index].is_result &&
-                     tfrt_node_output_dtype(node, i) == TFRT_FLOAT32,
-                 "result %zu must be float32, and a step that no other result is", i);
+    TFRT_REQUIRE(
+        index >= self->leaf_count && index < program->value_count &&
+            !self->values[index].is_result &&
+            (i >= node->op->result_count || tfrt_node_output_dtype(node, i) == TFRT_FLOAT32),
+        "result %zu must be float32, and a step that no other result is", i);
     self->values[index].is_result = true;
     self->values[index].number = (uint32_t)(program->input_count + i);
   }

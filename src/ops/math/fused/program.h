@@ -13,7 +13,13 @@
  *             tfrt_feedback
  *
  * Pairs of int32 follow those operands: a counter, which each turn raises by one, and the limit at
- * which the loop ends. One more result, an int32 scalar, tells how many turns were run. */
+ * which the loop ends. One more result, an int32 scalar, tells how many turns were run.
+ *
+ * "fused.joined" has more `results` than results. Its last result is made of all the further ones:
+ *
+ *   stacks       whether as by Pack, or else as by ConcatV2
+ *   axis         that op's
+ *   join_origin  its node, for errors */
 #pragma once
 
 #include "ops/node.h"
@@ -21,6 +27,7 @@
 #include "ops/simd/interpreter.h"
 
 #define TFRT_FUSED_ELEMENTWISE "fused.elementwise"
+#define TFRT_FUSED_JOINED "fused.joined"
 #define TFRT_FUSED_TURNS "fused.turns"
 
 typedef enum {
