@@ -11,9 +11,12 @@
 enum {
   /* Floats that stay in the smallest second-level cache, beside what streams through it. */
   RESIDENT_FLOATS = 40 << 10,
-  /* Rows in a block, if all the weights stay there, and at the most. */
+  /* If all the weights stay there, a block has so many floats, for the first cache. */
+  NEAR_FLOATS = 12 << 10,
+  /* Rows in a block, at the least and at the most. */
   FEW_BLOCK_ROWS = 24,
   MAX_BLOCK_ROWS = 240,
+  LEAD_ROWS = 12,   /* How far ahead streaming rows are prefetched. */
   WHOLE_TILES = 12, /* Rows that tiles of the usual heights divide. */
   /* Up to these many rows, an operand is read where it lies instead of being packed. */
   MAX_UNPACKED_ROWS = 12,
@@ -77,8 +80,12 @@ static void choose_blocks(schedule *s, size_t threads) {
   s->block_count = 1;
   if (p->rows <= FEW_BLOCK_ROWS) return;
   size_t most = FEW_BLOCK_ROWS;
-  if (s->method == BY_TILES && !s->keeps_weights) {
-    most = TFRT_MIN(RESIDENT_FLOATS / s->block_depth, MAX_BLOCK_ROWS);
+  if (s->method == BY_TILES) {
+    size_t floats = s->keeps_weights ? NEAR_FLOATS : RESIDENT_FLOATS;
+    most = TFRT_MIN(floats / s->block_depth, MAX_BLOCK_ROWS);
+    /* Small blocks cost little then, and let the threads end together. */
+    if (s->keeps_weights && threads > 1) most = TFRT_MIN(most, p->rows / (8 * threads));
+    most = TFRT_MAX(most, FEW_BLOCK_ROWS);
   }
   size_t count = TFRT_DIVIDE_UP(p->rows, most);
   /* Splitting by rows spares the threads each other's activations, but each reads all the weights.
@@ -92,7 +99,8 @@ static void choose_blocks(schedule *s, size_t threads) {
   }
   if (splits_rows) count = TFRT_ROUND_UP(count, threads);
   s->block_rows = TFRT_DIVIDE_UP(p->rows, count);
-  if (count > 2 * threads) s->block_rows = TFRT_ROUND_UP(s->block_rows, WHOLE_TILES);
+  if (count > 2 * threads || (count > 1 && threads == 1))
+    s->block_rows = TFRT_ROUND_UP(s->block_rows, WHOLE_TILES);
   s->block_count = TFRT_DIVIDE_UP(p->rows, s->block_rows);
 }
 
@@ -247,19 +255,45 @@ static void multiply_strip(const tfrt_gemm_table *gemm, const tfrt_sparse_gemm_t
   }
 }
 
+static bool streams_rows(const schedule *s) {
+  return s->keeps_weights && s->product->rows > FEW_BLOCK_ROWS;
+}
+
+/* What to prefetch while a group of one layer of packed weights meets a block. */
+static void find_upcoming(const schedule *s, const block *rows, size_t layer, size_t group,
+                          size_t first_group, size_t end_group, tfrt_gemm_strip *strip) {
+  const tfrt_product *p = s->product;
+  const tfrt_weights *weights = p->weights;
+  if (streams_rows(s) && group == first_group && !rows->pieces && !s->copies_rows) {
+    strip->upcoming = (const float *)rows->a.data + LEAD_ROWS * strip->a_stride;
+    strip->upcoming_size = rows->rows * strip->a_stride * sizeof(float);
+    return;
+  }
+  const float *matrix = (const float *)rows->b;
+  size_t group_stride = s->group_columns * s->block_depth;
+  strip->upcoming_size = group_stride * sizeof(float);
+  if (group + 1 < end_group) {
+    strip->upcoming = strip->b + group_stride;
+  } else if ((layer + 1) * s->block_depth < p->depth) {
+    strip->upcoming = matrix + (layer + 1) * weights->block_stride + first_group * group_stride;
+  } else if (end_group < s->group_count || (rows->is_last && weights->count == 1)) {
+    strip->upcoming = matrix + end_group * group_stride;
+  } else {
+    strip->upcoming = matrix + (rows->is_last ? weights->matrix_stride : 0);
+  }
+}
+
 static void multiply_by_tiles(const schedule *s, const block *rows, size_t first_group,
                               size_t end_group, char *scratch) {
   const tfrt_product *p = s->product;
   const tfrt_weights *weights = p->weights;
   tfrt_gemm_strip strip = {.rows = rows->rows, .c_stride = p->c_stride};
-  size_t group_stride = s->group_columns * s->block_depth;
   if (weights) {
     strip.b_stride = s->gemm->lanes;
     strip.panel_stride = weights->panel_stride;
   }
-  bool streams_rows = s->keeps_weights && s->block_count > 1;
   if (rows->rows > TFRT_GEMM_MAX_ROWS)
-    strip.c_lead = streams_rows ? rows->rows * p->c_stride : s->group_columns;
+    strip.c_lead = streams_rows(s) ? LEAD_ROWS * p->c_stride : s->group_columns;
   for (size_t k = 0, layer = 0; k < p->depth; k += s->block_depth, layer++) {
     strip.depth = TFRT_MIN(s->block_depth, p->depth - k);
     bool is_last = k + strip.depth == p->depth;
@@ -284,20 +318,8 @@ static void multiply_by_tiles(const schedule *s, const block *rows, size_t first
       if (k) strip.epilogue.addend = strip.c;
       if (!is_last) strip.epilogue.activation.kind = TFRT_ACTIVATION_NONE;
       if (weights) {
-        const float *matrix = (const float *)rows->b;
-        strip.b = matrix + layer * weights->block_stride + group * group_stride;
-        strip.upcoming_size = group_stride * sizeof(float);
-        strip.upcoming =
-            group + 1 < end_group ? strip.b + group_stride
-            : !is_last ? matrix + (layer + 1) * weights->block_stride + first_group * group_stride
-            : end_group < s->group_count || (rows->is_last && weights->count == 1)
-                ? matrix + end_group * group_stride
-                : matrix + (rows->is_last ? weights->matrix_stride : 0);
-        if (streams_rows && !rows->pieces && !s->copies_rows && !rows->is_last) {
-          size_t part = rows->rows * strip.a_stride / s->group_count;
-          strip.upcoming = (const float *)rows->a.data + rows->rows * strip.a_stride + group * part;
-          strip.upcoming_size = part * sizeof(float);
-        }
+        strip.b = (const float *)rows->b + layer * weights->block_stride + column * s->block_depth;
+        find_upcoming(s, rows, layer, group, first_group, end_group, &strip);
       } else {
         find_panels(s, rows, k, column, scratch, &strip);
       }

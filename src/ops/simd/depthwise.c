@@ -139,6 +139,12 @@ static TFRT_ALWAYS_INLINE void slide_tiles(const slide_job *job, int pixels, siz
     ptrdiff_t start = job->run->start + (ptrdiff_t)*done * job->step;
     /* The last vector overlaps the one before it. */
     for (size_t channel = 0; channel < job->filter.channels; channel += LANES) {
+      /* The input is in the cache, or comes in order. The next tile's output may be neither. */
+      if (pixels == SLIDE_PIXELS && channel * sizeof(float) % TFRT_CACHE_LINE == 0) {
+        UNROLLED for (int i = 0; i < pixels; i++) {
+          prefetch(out, ((*done + pixels + i) * job->filter.stride + channel) * sizeof(float));
+        }
+      }
       slide_tile(job, start, pixels, TFRT_MIN(channel, last), LANES,
                  out + *done * job->filter.stride);
     }
