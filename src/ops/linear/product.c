@@ -16,7 +16,9 @@ enum {
   /* Rows in a block, at the least and at the most. */
   FEW_BLOCK_ROWS = 24,
   MAX_BLOCK_ROWS = 240,
-  LEAD_ROWS = 12,   /* How far ahead streaming rows are prefetched. */
+  LEAD_ROWS = 12, /* How far ahead streaming rows are prefetched. */
+  /* With so many rows, the products hide the reading of weights from far away. */
+  ROWS_FOR_EACH_LANE = 4,
   WHOLE_TILES = 12, /* Rows that tiles of the usual heights divide. */
   /* Up to these many rows, an operand is read where it lies instead of being packed. */
   MAX_UNPACKED_ROWS = 12,
@@ -72,6 +74,18 @@ static method choose_method(const tfrt_product *p, size_t lanes) {
   return can_dot && (p->rows <= MAX_DOT_ROWS || p->columns <= lanes / 4) ? BY_DOTS : BY_TILES;
 }
 
+/* Splitting by rows spares the threads each other's activations, but each reads all the weights. */
+static bool splits_rows(const schedule *s, size_t threads) {
+  const tfrt_product *p = s->product;
+  if (p->batch_rank || p->rows < threads * FEW_BLOCK_ROWS) return false;
+  if (p->rows >= threads * ROWS_FOR_EACH_LANE * s->gemm->lanes) return true;
+  if (skips_zeros(p)) {
+    size_t panels = TFRT_DIVIDE_UP(p->columns, p->weights->panel_columns);
+    if (panels % threads && panels < 4 * threads) return true; /* They cannot be shared evenly. */
+  }
+  return p->depth * p->columns / (p->depth + p->columns) <= 4 * p->rows;
+}
+
 static void choose_blocks(schedule *s, size_t threads) {
   const tfrt_product *p = s->product;
   s->block_depth = p->weights ? p->weights->block_depth : tfrt_block_depth(p->depth);
@@ -88,16 +102,7 @@ static void choose_blocks(schedule *s, size_t threads) {
     most = TFRT_MAX(most, FEW_BLOCK_ROWS);
   }
   size_t count = TFRT_DIVIDE_UP(p->rows, most);
-  /* Splitting by rows spares the threads each other's activations, but each reads all the weights.
-   */
-  bool splits_rows = !p->batch_rank && p->rows >= threads * FEW_BLOCK_ROWS &&
-                     p->depth * p->columns / (p->depth + p->columns) <= 4 * p->rows;
-  if (skips_zeros(p) && p->rows >= threads * FEW_BLOCK_ROWS) {
-    /* Wide panels may be too few to share evenly. */
-    size_t panels = TFRT_DIVIDE_UP(p->columns, p->weights->panel_columns);
-    splits_rows |= panels % threads && panels < 4 * threads;
-  }
-  if (splits_rows) count = TFRT_ROUND_UP(count, threads);
+  if (splits_rows(s, threads)) count = TFRT_ROUND_UP(count, threads);
   s->block_rows = TFRT_DIVIDE_UP(p->rows, count);
   if (count > 2 * threads || (count > 1 && threads == 1))
     s->block_rows = TFRT_ROUND_UP(s->block_rows, WHOLE_TILES);
