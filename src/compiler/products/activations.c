@@ -41,8 +41,15 @@ static bool read_bounds(const tfrt_op *op, const tfrt_value *x, int rank, double
 }
 
 static bool keeps_zeros(const tfrt_op *op) {
-  static const char *const names[] = {"tf.Reshape", "tf.Squeeze", "tf.ExpandDims", "tf.MaxPool",
-                                      "tf.Minimum", "tf.Pad",     "tf.ConcatV2"};
+  static const char *const names[] = {"tf.Reshape",
+                                      "tf.Squeeze",
+                                      "tf.ExpandDims",
+                                      "tf.MaxPool",
+                                      "tf.Minimum",
+                                      "tf.Pad",
+                                      "tf.ConcatV2",
+                                      "tf.FakeQuantWithMinMaxVars",
+                                      "tf.FakeQuantWithMinMaxArgs"};
   for (size_t i = 0; op && op->operand_count && i < TFRT_COUNT_OF(names); i++) {
     if (tfrt_op_is(op, names[i])) return true;
   }

@@ -19,7 +19,7 @@ enum {
   LEAD_ROWS = 12, /* How far ahead streaming rows are prefetched. */
   /* With so many rows, the products hide the reading of weights from far away. */
   ROWS_FOR_EACH_LANE = 4,
-  WHOLE_TILES = 12, /* Rows that tiles of the usual heights divide. */
+  WHOLE_TILES = 12, /* Rows that tiles of the usual heights divide. They divide the most too. */
   /* Up to these many rows, an operand is read where it lies instead of being packed. */
   MAX_UNPACKED_ROWS = 12,
   MAX_DOT_ROWS = 3,
@@ -44,7 +44,7 @@ typedef struct {
   /* Each thread's scratch: the number of the block that it holds, and then these, at byte offsets.
    */
   size_t pieces_at, rows_at, panels_at, surveys_at, scratch_size;
-  size_t survey_size; /* For each layer of the weights. */
+  size_t survey_size; /* With its masks, in bytes. There is one for each layer of the weights. */
   char *scratch;
 } schedule;
 
@@ -178,10 +178,11 @@ static void make_schedule(tfrt_isa isa, const tfrt_product *p, size_t threads, s
   s->rows_at = reserve(s, s->block_rows * row_size * tfrt_element_size(p->dtype));
   s->panels_at = reserve(s, panel_floats * sizeof(float));
   if (!s->sparse) return;
-  s->survey_size = tfrt_survey_size(TFRT_MIN(p->rows, MAX_BLOCK_ROWS + WHOLE_TILES), s->block_depth,
-                                    p->source ? p->source->piece_size : 0);
-  s->surveys_at =
-      reserve(s, TFRT_DIVIDE_UP(p->depth, s->block_depth) * s->survey_size * sizeof(uint64_t));
+  /* Not the block's rows, which may be more in a smaller product. */
+  size_t masks = tfrt_most_masks(TFRT_MIN(p->rows, MAX_BLOCK_ROWS), s->block_depth,
+                                 p->source ? p->source->piece_size : 0);
+  s->survey_size = sizeof(tfrt_survey) + masks * sizeof(uint64_t);
+  s->surveys_at = reserve(s, TFRT_DIVIDE_UP(p->depth, s->block_depth) * s->survey_size);
 }
 
 static tfrt_batch_axis batch_offsets(const tfrt_product *p, size_t index) {
@@ -251,8 +252,17 @@ static void find_panels(const schedule *s, const block *rows, size_t k, size_t c
   s->gemm->pack(b, strip->depth, strip->columns, panels, strip->panel_stride);
 }
 
+static const tfrt_survey *survey_layer(const schedule *s, const block *rows, size_t layer,
+                                       const tfrt_gemm_strip *strip, char *scratch) {
+  tfrt_survey *survey = (void *)(scratch + s->surveys_at + layer * s->survey_size);
+  if (rows->is_held) return survey;
+  survey->masks = (void *)(survey + 1);
+  s->sparse->survey(strip, survey);
+  return survey;
+}
+
 static void multiply_strip(const tfrt_gemm_table *gemm, const tfrt_sparse_gemm_table *sparse,
-                           const tfrt_gemm_strip *strip, const uint64_t *survey) {
+                           const tfrt_gemm_strip *strip, const tfrt_survey *survey) {
   if (sparse) {
     sparse->multiply(strip, survey);
   } else {
@@ -311,9 +321,7 @@ static void multiply_by_tiles(const schedule *s, const block *rows, size_t first
       strip.a = (const float *)rows->a.data + k;
       strip.a_stride = rows->a.row_stride;
     }
-    uint64_t *survey =
-        s->sparse ? (uint64_t *)(scratch + s->surveys_at) + layer * s->survey_size : NULL;
-    if (survey && !rows->is_held) s->sparse->survey(&strip, survey);
+    const tfrt_survey *survey = s->sparse ? survey_layer(s, rows, layer, &strip, scratch) : NULL;
     for (size_t group = first_group; group < end_group; group++) {
       size_t column = group * s->group_columns;
       strip.columns = group_start(s, group + 1) - column;
@@ -457,14 +465,15 @@ static void multiply_small(tfrt_isa isa, const tfrt_product *p) {
   strip.c_lead = 0;
   strip.upcoming = NULL;
   strip.upcoming_size = 0;
-  uint64_t survey[1 + TFRT_GEMM_MAX_ROWS * TFRT_MAX_BLOCK_DEPTH / TFRT_FEWEST_MASK_BITS];
-  if (sparse) sparse->survey(&strip, survey);
+  uint64_t masks[TFRT_GEMM_MAX_ROWS * TFRT_MAX_BLOCK_DEPTH / TFRT_FEWEST_MASK_BITS];
+  tfrt_survey survey = {masks};
+  if (sparse) sparse->survey(&strip, &survey);
   for (size_t column = 0; column < p->columns; column += strip.columns) {
     strip.b = p->weights->data + column * p->depth;
     strip.columns = TFRT_MIN(p->columns - column, width);
     strip.c = (float *)p->c + column;
     strip.epilogue = tfrt_epilogue_at(&p->epilogue, column, column);
-    multiply_strip(gemm, sparse, &strip, survey);
+    multiply_strip(gemm, sparse, &strip, &survey);
   }
 }
 

@@ -12,9 +12,9 @@ enum {
   CHUNK_BYTES = CHUNK_DEPTH * WIDTH * sizeof(float),
   MOST_ROWS = 64,
   MANY_ROWS = 32, /* So many can each prefetch their share of the next chunk at once. */
-  /* Register tiles are faster on denser rows, unless there are few. */
-  DENSEST_PERCENT = LANES > 8 ? 62 : 80,
-  FEW_TILE_ROWS = 3,
+  /* A term costs about what it does in a register tile, and each row of a chunk so many more. */
+  TERMS_FOR_EACH_MASK = 12,
+  FEW_TILE_ROWS = 3, /* Tiles of so few rows wait for the weights. */
   TILE_COLUMNS = (VECTOR_REGISTERS == 32 ? 4 : 2) * LANES,
 };
 
@@ -65,18 +65,19 @@ static TFRT_ALWAYS_INLINE const float *terms_of(const tfrt_gemm_strip *strip, ch
          part.offset;
 }
 
-/* The number of nonzeros, and then for each chunk the mask of each row. */
-static void survey(const tfrt_gemm_strip *strip, uint64_t *out_survey) {
-  uint64_t *masks = out_survey + 1, count = 0;
+static void survey(const tfrt_gemm_strip *strip, tfrt_survey *out_survey) {
+  uint64_t *masks = out_survey->masks;
+  size_t count = 0;
   chunk part;
   for (size_t k = 0; k < strip->depth; k += part.depth) {
     part = chunk_at(strip, k);
     for (size_t row = 0; row < strip->rows; row++, masks++) {
       *masks = find_nonzeros(terms_of(strip, part, row), part.depth);
-      count += (uint64_t)__builtin_popcountll(*masks);
+      count += (size_t)__builtin_popcountll(*masks);
     }
   }
-  *out_survey = count;
+  out_survey->nonzeros = count;
+  out_survey->mask_count = (size_t)(masks - out_survey->masks);
 }
 
 typedef struct {
@@ -159,20 +160,23 @@ static void multiply_by_tiles(const tfrt_gemm_strip *whole) {
   }
 }
 
-static void multiply(const tfrt_gemm_strip *strip, const uint64_t *survey) {
-  size_t nonzeros = (size_t)*survey, terms = strip->rows * strip->depth;
-  size_t most_nonzeros =
-      strip->rows > FEW_TILE_ROWS ? terms * DENSEST_PERCENT / 100 : terms * 4 / 3;
-  if (nonzeros * WIDTH > most_nonzeros * strip->columns) {
+static bool are_tiles_faster(const tfrt_gemm_strip *strip, const tfrt_survey *survey) {
+  size_t skipping = (survey->nonzeros + TERMS_FOR_EACH_MASK * survey->mask_count) * WIDTH;
+  size_t tiled = strip->rows * strip->depth * strip->columns;
+  return skipping > (strip->rows > FEW_TILE_ROWS ? tiled : tiled * 3 / 2);
+}
+
+static void multiply(const tfrt_gemm_strip *strip, const tfrt_survey *survey) {
+  if (are_tiles_faster(strip, survey)) {
     multiply_by_tiles(strip);
     return;
   }
   _Alignas(TFRT_CACHE_LINE) float buffer[MOST_ROWS * WIDTH];
-  chunk_job job = {strip, .buffer = buffer, .masks = survey + 1};
+  chunk_job job = {strip, .buffer = buffer, .masks = survey->masks};
   if (strip->rows < MANY_ROWS) {
     job.end_row = strip->rows;
-    job.upcoming_step =
-        TFRT_MIN(strip->depth * WIDTH * sizeof(float) / (nonzeros + 1) + 1, TFRT_CACHE_LINE);
+    job.upcoming_step = TFRT_MIN(strip->depth * WIDTH * sizeof(float) / (survey->nonzeros + 1) + 1,
+                                 TFRT_CACHE_LINE);
     multiply_rows(job, true);
     return;
   }

@@ -8,17 +8,23 @@
 
 enum { TFRT_FEWEST_MASK_BITS = 32 };
 
-/* The most words that a survey takes. `piece_size` is 0 without pieces. */
-static inline size_t tfrt_survey_size(size_t rows, size_t depth, size_t piece_size) {
-  return 1 + rows * (depth / TFRT_FEWEST_MASK_BITS + 1 + (piece_size ? depth / piece_size + 1 : 0));
+/* Where a strip's rows have zeros. */
+typedef struct {
+  uint64_t *masks; /* For each chunk of the depth, one for each row. */
+  size_t mask_count, nonzeros;
+} tfrt_survey;
+
+/* `piece_size` is 0 without pieces. */
+static inline size_t tfrt_most_masks(size_t rows, size_t depth, size_t piece_size) {
+  return rows * (depth / TFRT_FEWEST_MASK_BITS + 1 + (piece_size ? depth / piece_size + 1 : 0));
 }
 
 typedef struct {
-  /* Notes where the strip's rows have zeros, for any number of panels. */
-  void (*survey)(const tfrt_gemm_strip *strip, uint64_t *out_survey);
+  /* The caller gives it room for its masks. It serves for any number of panels. */
+  void (*survey)(const tfrt_gemm_strip *strip, tfrt_survey *out_survey);
 
   /* The strip has at most one wide panel, which is read in full. Its strides are not used. */
-  void (*multiply)(const tfrt_gemm_strip *strip, const uint64_t *survey);
+  void (*multiply)(const tfrt_gemm_strip *strip, const tfrt_survey *survey);
 } tfrt_sparse_gemm_table;
 
 TFRT_ISA_DECLARE(tfrt_sparse_gemm_table, tfrt_sparse_gemm);
