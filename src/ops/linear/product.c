@@ -1,52 +1,15 @@
-/* Cuts a product into blocks that fit the caches, and shares them among threads.
- *
- * The unit of work is one block of rows by one group of panels, numbered along the rows. So a
- * product with few rows is split by columns, and each thread keeps meeting the same weights; one
- * with many is split by rows, and each thread keeps its own activations. */
+/* Carries out the schedule of a product. */
 #include "ops/linear/product.h"
 
+#include "ops/linear/schedule.h"
 #include "ops/linear/wide_product.h"
-#include "ops/simd/sparse_gemm.h"
 
 enum {
-  /* Floats that stay in the smallest second-level cache, beside what streams through it. */
-  RESIDENT_FLOATS = 40 << 10,
-  /* If all the weights stay there, a block has so many floats, for the first cache. */
-  NEAR_FLOATS = 12 << 10,
-  /* Rows in a block, at the least and at the most. */
-  FEW_BLOCK_ROWS = 24,
-  MAX_BLOCK_ROWS = 240,
   LEAD_ROWS = 12, /* How far ahead streaming rows are prefetched. */
-  /* With so many rows, the products hide the reading of weights from far away. */
-  ROWS_FOR_EACH_LANE = 4,
-  WHOLE_TILES = 12, /* Rows that tiles of the usual heights divide. They divide the most too. */
   /* Up to these many rows, an operand is read where it lies instead of being packed. */
   MAX_UNPACKED_ROWS = 12,
-  MAX_DOT_ROWS = 3,
-  MANY_PANELS = 64,
-  PLAIN_GROUP_COLUMNS = 64,
   MOST_SMALL_PRODUCTS = 1 << 17,
 };
-
-typedef enum { BY_TILES, BY_DOTS, BY_WIDE_ROWS } method;
-
-typedef struct {
-  const tfrt_product *product;
-  const tfrt_gemm_table *gemm;
-  const tfrt_epilogue_table *epilogues;
-  const tfrt_sparse_gemm_table *sparse; /* NULL unless the weights have wide panels. */
-  method method;
-  bool copies_rows;
-  bool keeps_weights; /* They stay in the cache, and the rows stream past them. */
-  size_t block_rows, block_count, block_depth;
-  size_t group_columns, group_count; /* The last group takes what is left. */
-  size_t unit_count;
-  /* Each thread's scratch: the number of the block that it holds, and then these, at byte offsets.
-   */
-  size_t pieces_at, rows_at, panels_at, surveys_at, scratch_size;
-  size_t survey_size; /* With its masks, in bytes. There is one for each layer of the weights. */
-  char *scratch;
-} schedule;
 
 /* A block of rows, within one matrix of the batch. */
 typedef struct {
@@ -59,131 +22,6 @@ typedef struct {
   bool is_last; /* Of its matrix. */
   bool is_held; /* The thread's scratch has what follows from these rows. */
 } block;
-
-static size_t batch_count(const tfrt_product *product) {
-  size_t count = 1;
-  for (int i = 0; i < product->batch_rank; i++) count *= product->batch[i].count;
-  return count;
-}
-
-static bool skips_zeros(const tfrt_product *p) { return p->weights && p->weights->is_wide; }
-
-static method choose_method(const tfrt_product *p, size_t lanes) {
-  if (p->dtype != TFRT_FLOAT32) return BY_WIDE_ROWS;
-  bool can_dot = !p->weights && !p->source && p->b.row_stride == 1 && p->depth >= lanes;
-  return can_dot && (p->rows <= MAX_DOT_ROWS || p->columns <= lanes / 4) ? BY_DOTS : BY_TILES;
-}
-
-/* Splitting by rows spares the threads each other's activations, but each reads all the weights. */
-static bool splits_rows(const schedule *s, size_t threads) {
-  const tfrt_product *p = s->product;
-  if (p->batch_rank || p->rows < threads * FEW_BLOCK_ROWS) return false;
-  if (p->rows >= threads * ROWS_FOR_EACH_LANE * s->gemm->lanes) return true;
-  if (skips_zeros(p)) {
-    size_t panels = TFRT_DIVIDE_UP(p->columns, p->weights->panel_columns);
-    if (panels % threads && panels < 4 * threads) return true; /* They cannot be shared evenly. */
-  }
-  return p->depth * p->columns / (p->depth + p->columns) <= 4 * p->rows;
-}
-
-static void choose_blocks(schedule *s, size_t threads) {
-  const tfrt_product *p = s->product;
-  s->block_depth = p->weights ? p->weights->block_depth : tfrt_block_depth(p->depth);
-  s->keeps_weights = p->weights && p->weights->matrix_stride <= RESIDENT_FLOATS;
-  s->block_rows = p->rows;
-  s->block_count = 1;
-  if (p->rows <= FEW_BLOCK_ROWS) return;
-  size_t most = FEW_BLOCK_ROWS;
-  if (s->method == BY_TILES) {
-    size_t floats = s->keeps_weights ? NEAR_FLOATS : RESIDENT_FLOATS;
-    most = TFRT_MIN(floats / s->block_depth, MAX_BLOCK_ROWS);
-    /* Small blocks cost little then, and let the threads end together. */
-    if (s->keeps_weights && threads > 1) most = TFRT_MIN(most, p->rows / (8 * threads));
-    most = TFRT_MAX(most, FEW_BLOCK_ROWS);
-  }
-  size_t count = TFRT_DIVIDE_UP(p->rows, most);
-  if (splits_rows(s, threads)) count = TFRT_ROUND_UP(count, threads);
-  s->block_rows = TFRT_DIVIDE_UP(p->rows, count);
-  if (count > 2 * threads || (count > 1 && threads == 1))
-    s->block_rows = TFRT_ROUND_UP(s->block_rows, WHOLE_TILES);
-  s->block_count = TFRT_DIVIDE_UP(p->rows, s->block_rows);
-}
-
-static size_t tile_height(const schedule *s) {
-  size_t rows = s->block_rows, tallest = TFRT_GEMM_MAX_ROWS;
-  if (rows <= 2 * tallest) return rows <= tallest ? rows : (rows + 1) / 2;
-  /* The fastest tile may be the wider one, and few wide groups cannot be shared evenly. */
-  size_t panels = s->product->columns / s->gemm->lanes;
-  bool has_room = s->block_count > 1 || s->product->batch_rank ? panels > 4 : panels >= MANY_PANELS;
-  return has_room && rows >= FEW_BLOCK_ROWS ? s->gemm->fastest_rows : tallest;
-}
-
-static const tfrt_sparse_gemm_table *sparse_loops(tfrt_isa isa, const tfrt_product *p) {
-  return skips_zeros(p) ? TFRT_ISA_SELECT(tfrt_sparse_gemm, isa) : NULL;
-}
-
-/* The vectors in the widest tile of that height. */
-static size_t tile_vectors(const tfrt_gemm_table *gemm, const tfrt_product *p, size_t height) {
-  size_t vectors = TFRT_GEMM_MAX_PANELS;
-  while (!skips_zeros(p) && gemm->tile_rows[vectors] < height) vectors--;
-  return vectors;
-}
-
-static void choose_groups(schedule *s) {
-  const tfrt_gemm_table *gemm = s->gemm;
-  size_t columns = s->product->columns;
-  if (s->method != BY_TILES) {
-    s->group_columns = PLAIN_GROUP_COLUMNS;
-    s->group_count = TFRT_DIVIDE_UP(columns, PLAIN_GROUP_COLUMNS);
-    return;
-  }
-  size_t panels = tile_vectors(gemm, s->product, tile_height(s));
-  s->group_columns = panels * gemm->lanes;
-  s->group_count = TFRT_DIVIDE_UP(columns, s->group_columns);
-  /* A panel on its own makes a slow tile, so it joins the group before it. */
-  size_t rest = columns - (s->group_count - 1) * s->group_columns;
-  if (s->group_count > 1 && rest <= gemm->lanes && panels < TFRT_GEMM_MAX_PANELS &&
-      gemm->tile_rows[panels + 1] > 1) {
-    s->group_count--;
-  }
-}
-
-/* Returns the offset of that many more bytes. */
-static size_t reserve(schedule *s, size_t size) {
-  if (!size) return 0;
-  size_t at = TFRT_MAX(s->scratch_size, TFRT_CACHE_LINE);
-  s->scratch_size = at + TFRT_ROUND_UP(size, TFRT_CACHE_LINE);
-  return at;
-}
-
-/* No size of the product is zero. */
-static void make_schedule(tfrt_isa isa, const tfrt_product *p, size_t threads, schedule *s) {
-  s->product = p;
-  s->gemm = TFRT_ISA_SELECT(tfrt_gemm, isa);
-  s->epilogues = TFRT_ISA_SELECT(tfrt_epilogues, isa);
-  s->sparse = sparse_loops(isa, p);
-  s->method = choose_method(p, s->gemm->lanes);
-  choose_blocks(s, threads);
-  choose_groups(s);
-  s->unit_count = batch_count(p) * s->block_count * s->group_count;
-
-  s->copies_rows =
-      s->method != BY_WIDE_ROWS && !p->source && p->a.column_stride != 1 && p->depth > 1;
-  size_t pieces = p->source ? p->depth / p->source->piece_size : 0;
-  size_t row_size = p->source ? p->source->spare_per_row : s->copies_rows ? p->depth : 0;
-  bool packs = s->method == BY_TILES && !p->weights;
-  size_t panel_floats = packs ? s->block_depth * (s->group_columns + s->gemm->lanes) : 0;
-  s->scratch_size = 0;
-  s->pieces_at = reserve(s, s->block_rows * pieces * sizeof(void *));
-  s->rows_at = reserve(s, s->block_rows * row_size * tfrt_element_size(p->dtype));
-  s->panels_at = reserve(s, panel_floats * sizeof(float));
-  if (!s->sparse) return;
-  /* Not the block's rows, which may be more in a smaller product. */
-  size_t masks = tfrt_most_masks(TFRT_MIN(p->rows, MAX_BLOCK_ROWS), s->block_depth,
-                                 p->source ? p->source->piece_size : 0);
-  s->survey_size = sizeof(tfrt_survey) + masks * sizeof(uint64_t);
-  s->surveys_at = reserve(s, TFRT_DIVIDE_UP(p->depth, s->block_depth) * s->survey_size);
-}
 
 static tfrt_batch_axis batch_offsets(const tfrt_product *p, size_t index) {
   tfrt_batch_axis sum = {0};
@@ -198,7 +36,7 @@ static tfrt_batch_axis batch_offsets(const tfrt_product *p, size_t index) {
   return sum;
 }
 
-static void open_block(const schedule *s, size_t number, char *scratch, block *out) {
+static void open_block(const tfrt_schedule *s, size_t number, char *scratch, block *out) {
   const tfrt_product *p = s->product;
   size_t size = tfrt_element_size(p->dtype), first = number % s->block_count * s->block_rows;
   tfrt_batch_axis at = batch_offsets(p, number / s->block_count);
@@ -228,12 +66,12 @@ static void open_block(const schedule *s, size_t number, char *scratch, block *o
   }
 }
 
-static size_t group_start(const schedule *s, size_t group) {
+static size_t group_start(const tfrt_schedule *s, size_t group) {
   return group < s->group_count ? group * s->group_columns : s->product->columns;
 }
 
 /* Points the strip at the panels from row `k` and `column` on, packing them if that pays. */
-static void find_panels(const schedule *s, const block *rows, size_t k, size_t column,
+static void find_panels(const tfrt_schedule *s, const block *rows, size_t k, size_t column,
                         char *scratch, tfrt_gemm_strip *strip) {
   const tfrt_product *p = s->product;
   size_t lanes = s->gemm->lanes;
@@ -252,7 +90,7 @@ static void find_panels(const schedule *s, const block *rows, size_t k, size_t c
   s->gemm->pack(b, strip->depth, strip->columns, panels, strip->panel_stride);
 }
 
-static const tfrt_survey *survey_layer(const schedule *s, const block *rows, size_t layer,
+static const tfrt_survey *survey_layer(const tfrt_schedule *s, const block *rows, size_t layer,
                                        const tfrt_gemm_strip *strip, char *scratch) {
   tfrt_survey *survey = (void *)(scratch + s->surveys_at + layer * s->survey_size);
   if (rows->is_held) return survey;
@@ -270,12 +108,12 @@ static void multiply_strip(const tfrt_gemm_table *gemm, const tfrt_sparse_gemm_t
   }
 }
 
-static bool streams_rows(const schedule *s) {
-  return s->keeps_weights && s->product->rows > FEW_BLOCK_ROWS;
+static bool streams_rows(const tfrt_schedule *s) {
+  return s->keeps_weights && s->product->rows > TFRT_FEW_BLOCK_ROWS;
 }
 
 /* What to prefetch while a group of one layer of packed weights meets a block. */
-static void find_upcoming(const schedule *s, const block *rows, size_t layer, size_t group,
+static void find_upcoming(const tfrt_schedule *s, const block *rows, size_t layer, size_t group,
                           size_t first_group, size_t end_group, tfrt_gemm_strip *strip) {
   const tfrt_product *p = s->product;
   const tfrt_weights *weights = p->weights;
@@ -298,7 +136,7 @@ static void find_upcoming(const schedule *s, const block *rows, size_t layer, si
   }
 }
 
-static void multiply_by_tiles(const schedule *s, const block *rows, size_t first_group,
+static void multiply_by_tiles(const tfrt_schedule *s, const block *rows, size_t first_group,
                               size_t end_group, char *scratch) {
   const tfrt_product *p = s->product;
   const tfrt_weights *weights = p->weights;
@@ -341,11 +179,12 @@ static void multiply_by_tiles(const schedule *s, const block *rows, size_t first
   }
 }
 
-static void multiply_by_dots(const schedule *s, const block *rows, size_t column, size_t columns) {
+static void multiply_by_dots(const tfrt_schedule *s, const block *rows, size_t column,
+                             size_t columns) {
   const tfrt_product *p = s->product;
   const float *a = rows->a.data, *b = (const float *)rows->b + column * p->b.column_stride;
   /* A block has few rows or few columns. */
-  float sums[TFRT_MAX(MAX_DOT_ROWS * PLAIN_GROUP_COLUMNS, FEW_BLOCK_ROWS * 4)];
+  float sums[TFRT_MAX(TFRT_MAX_DOT_ROWS * TFRT_PLAIN_GROUP_COLUMNS, TFRT_FEW_BLOCK_ROWS * 4)];
   if (rows->rows <= columns) {
     for (size_t i = 0; i < rows->rows; i++) {
       s->gemm->dots(a + i * rows->a.row_stride, b, p->b.column_stride, columns, p->depth,
@@ -362,7 +201,7 @@ static void multiply_by_dots(const schedule *s, const block *rows, size_t column
                       p->c_stride);
 }
 
-static void multiply_wide_rows(const schedule *s, const block *rows, size_t column,
+static void multiply_wide_rows(const tfrt_schedule *s, const block *rows, size_t column,
                                size_t columns) {
   const tfrt_product *p = s->product;
   size_t size = tfrt_element_size(p->dtype);
@@ -382,7 +221,7 @@ static void multiply_wide_rows(const schedule *s, const block *rows, size_t colu
 }
 
 static void run_units(void *argument, size_t begin, size_t end, size_t participant) {
-  const schedule *s = argument;
+  const tfrt_schedule *s = argument;
   char *scratch = s->scratch_size ? s->scratch + participant * s->scratch_size : NULL;
   size_t number = begin / s->group_count, first = begin % s->group_count;
   for (; begin < end; number++, first = 0) {
@@ -390,22 +229,23 @@ static void run_units(void *argument, size_t begin, size_t end, size_t participa
     begin += last - first;
     block rows;
     open_block(s, number, scratch, &rows);
-    if (s->method == BY_TILES) {
+    if (s->method == TFRT_BY_TILES) {
       multiply_by_tiles(s, &rows, first, last, scratch);
       continue;
     }
     for (size_t group = first; group < last; group++) {
       size_t column = group_start(s, group), columns = group_start(s, group + 1) - column;
-      (s->method == BY_DOTS ? multiply_by_dots : multiply_wide_rows)(s, &rows, column, columns);
+      (s->method == TFRT_BY_DOTS ? multiply_by_dots : multiply_wide_rows)(s, &rows, column,
+                                                                          columns);
     }
   }
 }
 
 /* Finishes a product that has nothing to multiply, and says whether it is one. */
 static bool finish_if_trivial(tfrt_isa isa, const tfrt_product *p) {
-  size_t count = p->rows && p->columns ? batch_count(p) : 0;
+  size_t count = p->rows && p->columns ? tfrt_product_batch_count(p) : 0;
   if (count && p->depth) return false;
-  static const float zeros[PLAIN_GROUP_COLUMNS];
+  static const float zeros[TFRT_PLAIN_GROUP_COLUMNS];
   size_t size = tfrt_element_size(p->dtype);
   for (size_t matrix = 0; matrix < count; matrix++) {
     tfrt_batch_axis at = batch_offsets(p, matrix);
@@ -415,30 +255,21 @@ static bool finish_if_trivial(tfrt_isa isa, const tfrt_product *p) {
       }
       continue;
     }
-    for (size_t j = 0; j < p->columns; j += PLAIN_GROUP_COLUMNS) {
+    for (size_t j = 0; j < p->columns; j += TFRT_PLAIN_GROUP_COLUMNS) {
       tfrt_epilogue epilogue = tfrt_epilogue_at(&p->epilogue, at.c + j, j);
       TFRT_ISA_SELECT(tfrt_epilogues, isa)
-          ->apply(&epilogue, zeros, 0, p->rows, TFRT_MIN(p->columns - j, PLAIN_GROUP_COLUMNS),
+          ->apply(&epilogue, zeros, 0, p->rows, TFRT_MIN(p->columns - j, TFRT_PLAIN_GROUP_COLUMNS),
                   (float *)p->c + at.c + j, p->c_stride);
     }
   }
   return true;
 }
 
-static void give_scratch(schedule *s, void *scratch, size_t threads) {
+static void give_scratch(tfrt_schedule *s, void *scratch, size_t threads) {
   s->scratch = scratch;
   for (size_t i = 0; s->scratch_size && i < threads; i++) {
     *(size_t *)(s->scratch + i * s->scratch_size) = SIZE_MAX;
   }
-}
-
-static double unit_ns(const schedule *s) {
-  const tfrt_product *p = s->product;
-  double weights = (double)p->depth * (double)TFRT_MIN(s->group_columns, p->columns);
-  if (s->method == BY_WIDE_ROWS) return weights * (double)s->block_rows * 0.5;
-  /* Two vectors of products in each cycle; but with few rows, reading the weights is the limit. */
-  double vectors = weights / (double)s->gemm->lanes;
-  return TFRT_MAX(vectors * (double)s->block_rows / 6, weights / 24) + 4.0 * (double)s->block_rows;
 }
 
 /* One row of tiles that is not worth sharing, and that would take less time than its schedule. */
@@ -450,8 +281,8 @@ static bool is_small(const tfrt_product *p) {
 
 static void multiply_small(tfrt_isa isa, const tfrt_product *p) {
   const tfrt_gemm_table *gemm = TFRT_ISA_SELECT(tfrt_gemm, isa);
-  const tfrt_sparse_gemm_table *sparse = sparse_loops(isa, p);
-  size_t width = tile_vectors(gemm, p, p->rows) * gemm->lanes;
+  const tfrt_sparse_gemm_table *sparse = tfrt_sparse_loops(isa, p);
+  size_t width = tfrt_tile_vectors(gemm, p, p->rows) * gemm->lanes;
   tfrt_gemm_strip strip;
   strip.rows = p->rows;
   strip.depth = p->depth;
@@ -484,29 +315,29 @@ tfrt_status tfrt_product_run(tfrt_context *context, const tfrt_product *product)
     return NULL;
   }
   if (finish_if_trivial(isa, product)) return NULL;
-  schedule s;
+  tfrt_schedule s;
   size_t threads = tfrt_kernel_width(context);
-  make_schedule(isa, product, threads, &s);
+  tfrt_schedule_product(isa, product, threads, &s);
   if (s.scratch_size) {
     void *scratch = tfrt_scratch(context, threads, s.scratch_size);
     if (!scratch) return tfrt_out_of_memory();
     give_scratch(&s, scratch, threads);
   }
-  tfrt_kernel_parallel_for(context, s.unit_count, unit_ns(&s), run_units, &s);
+  tfrt_kernel_parallel_for(context, s.unit_count, tfrt_schedule_unit_ns(&s), run_units, &s);
   return NULL;
 }
 
 size_t tfrt_product_scratch_size(tfrt_isa isa, const tfrt_product *product) {
   if (!product->rows || !product->depth || !product->columns) return 0;
-  schedule s;
-  make_schedule(isa, product, 1, &s);
+  tfrt_schedule s;
+  tfrt_schedule_product(isa, product, 1, &s);
   return s.scratch_size;
 }
 
 void tfrt_product_run_here(tfrt_isa isa, const tfrt_product *product, void *scratch) {
   if (finish_if_trivial(isa, product)) return;
-  schedule s;
-  make_schedule(isa, product, 1, &s);
+  tfrt_schedule s;
+  tfrt_schedule_product(isa, product, 1, &s);
   give_scratch(&s, scratch, 1);
   run_units(&s, 0, s.unit_count, 0);
 }

@@ -61,11 +61,9 @@ static bool list_step(lister *self, const tfrt_fused_step *step, tfrt_listed_ste
 
 static void find_donors(tfrt_fused_planner *self) {
   const tfrt_fused_program *program = self->program;
-  size_t tracked = TFRT_MIN(program->input_count, TFRT_MOVABLE_OPERANDS);
   for (uint32_t i = 0; i < program->step_count; i++) {
-    const tfrt_fused_step *step = &program->steps[i];
-    if (step->a < tracked) self->last_read[step->a] = i;
-    if (step->b < tracked) self->last_read[step->b] = i;
+    tfrt_fused_note_read(self, program->steps[i].a, i);
+    tfrt_fused_note_read(self, program->steps[i].b, i);
   }
   for (uint32_t i = 0; i < program->step_count; i++) {
     uint32_t result = program->steps[i].result;

@@ -37,6 +37,12 @@ static inline bool tfrt_fused_input_dies(const tfrt_fused_planner *self, uint32_
          !(feedback && (feedback[input] == TFRT_COUNTS_UP || feedback[input] == input));
 }
 
+static inline void tfrt_fused_note_read(tfrt_fused_planner *self, uint32_t value,
+                                        uint32_t position) {
+  if (value < TFRT_MIN(self->program->input_count, TFRT_MOVABLE_OPERANDS))
+    self->last_read[value] = position;
+}
+
 /* Lets an output take a dying input of its shape that no step after `position` reads. */
 static inline void tfrt_fused_find_donor(tfrt_fused_planner *self, uint32_t value,
                                          uint32_t position) {

@@ -78,11 +78,10 @@ static tfrt_status build_stage(tfrt_fused_planner *self, const bool *is_carried,
 static void find_block_donors(tfrt_fused_planner *self, const tfrt_block_step *steps,
                               size_t count) {
   const tfrt_fused_program *program = self->program;
-  size_t tracked = TFRT_MIN(program->input_count, TFRT_MOVABLE_OPERANDS);
   for (uint32_t i = 0; i < count; i++) {
     const tfrt_fused_place *a = &steps[i].a, *b = &steps[i].b;
-    if (a->kind != TFRT_PLACE_BUFFER && a->index < tracked) self->last_read[a->index] = i;
-    if (b->kind != TFRT_PLACE_BUFFER && b->index < tracked) self->last_read[b->index] = i;
+    if (a->kind != TFRT_PLACE_BUFFER) tfrt_fused_note_read(self, a->index, i);
+    if (b->kind != TFRT_PLACE_BUFFER) tfrt_fused_note_read(self, b->index, i);
   }
   for (uint32_t i = 0; i < count; i++) {
     const tfrt_fused_place *result = &steps[i].result;
