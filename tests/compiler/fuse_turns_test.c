@@ -50,7 +50,7 @@ static const struct {
   bool is_fused;
 } loops[] = {
     {"%below", 1, "%bent, %total, %c", true},      {"%both", 1, "%bent, %total, %c", true},
-    {"%below", 1, "%bent, %bent, %bent", true},    {"%below", 2, "%bent, %total, %c", false},
+    {"%below", 1, "%bent, %bent, %bent", true},    {"%below", 2, "%bent, %total, %c", true},
     {"%below", 1, "%bent, %a, %c", false},         {"%below", 1, "%timed, %total, %c", true},
     {"%below", 1, "%timed, %total, %turn", false}, {"%below", 1, "%tally, %total, %c", true},
 };
@@ -74,6 +74,56 @@ START_TEST(loops_end_on_the_same_turn_with_the_same_bits) {
       ck_assert(test_pair_compare(pair, limit, x, y, 0));
       ck_assert(test_pair_compare(pair, limit, y, x, 0));
     }
+  }
+}
+END_TEST
+
+#define L "tensor<*xi64>"
+#define STATE L ", " F ", " F ", " F
+
+/* It counts from the first input to the second, which each test casts anew. */
+// clang-format off
+static const char strided_program[] =
+    "func.func @main(%%from: " F ", %%to: " F ", %%x: " F ") -> (" L ", " F ") {\n"
+    "  %%start = \"tf.Cast\"(%%from) : (" F ") -> " L "\n"
+    "  %%r:4 = \"tf.While\"(%%start, %%to, %%x, %%x)"
+    " {body = @body, cond = @cond, is_stateless = true} : (" STATE ") -> (" STATE ")\n"
+    "  func.return %%r#0, %%r#2 : " L ", " F "\n"
+    "}\n"
+    "func.func private @cond(%%i: " L ", %%to: " F ", %%a: " F ", %%x: " F ") -> tensor<*xi1> {\n"
+    "  %%n = \"tf.Cast\"(%%to) : (" F ") -> " L "\n"
+    "  %%goes_on = " BINARY("%s", "%s", L, "tensor<*xi1>")
+    "  func.return %%goes_on : tensor<*xi1>\n"
+    "}\n"
+    "func.func private @body(%%i: " L ", %%to: " F ", %%a: " F ", %%x: " F ") -> (" STATE ") {\n"
+    "  %%step = \"tf.Const\"() {value = dense<%d> : tensor<i64>} : () -> " L "\n"
+    "  %%j = " BINARY("%s", "%%i, %%step", L, L)
+    "  %%invariant = \"tf.Atan\"(%%x) : (" F ") -> " F "\n"
+    "  %%sum = " BINARY("AddV2", "%%a, %%invariant", F, F)
+    "  %%bent = \"tf.Neg\"(%%sum) : (" F ") -> " F "\n"
+    "  %%next = " BINARY("Sub", "%%x, %%bent", F, F)
+    "  func.return %%j, %%to, %%next, %%x : " STATE "\n"
+    "}\n";
+// clang-format on
+
+static const struct {
+  const char *test, *operands, *move;
+  int step, direction;
+} strided_loops[] = {
+    {"Less", "%i, %n", "AddV2", 7, 1},       {"LessEqual", "%i, %n", "Sub", -3, 1},
+    {"Greater", "%i, %n", "Sub", 1, -1},     {"GreaterEqual", "%i, %n", "AddV2", -3, -1},
+    {"GreaterEqual", "%n, %i", "Add", 1, 1}, {"Less", "%n, %i", "Sub", 2, -1},
+};
+
+START_TEST(a_counter_may_move_either_way_by_any_stride) {
+  test_pair *pair = test_pair_create();
+  tfrt_text_format(&pair->body, strided_program, strided_loops[_i].test, strided_loops[_i].operands,
+                   strided_loops[_i].step, strided_loops[_i].move);
+  test_pair_load_text(pair, test_runtime(TFRT_NO_WORKERS), tfrt_text_string(&pair->body));
+  ck_assert_uint_eq(test_count_ops(pair->fused, TFRT_FUSED_TURNS), 1);
+  for (int distance = -2; distance < 8000; distance += distance < 22 ? 1 : 1023) {
+    tfrt_tensor *to = F32(SCALAR, (float)(5 + distance * strided_loops[_i].direction));
+    ck_assert(test_pair_compare(pair, F32(SCALAR, 5), to, F32(DIMS(2), 1, -2), 0));
   }
 }
 END_TEST
@@ -103,6 +153,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
   ADD_ISA_TEST(tests, loops_end_on_the_same_turn_with_the_same_bits);
+  tcase_add_loop_test(tests, a_counter_may_move_either_way_by_any_stride, 0,
+                      TFRT_COUNT_OF(strided_loops));
   tcase_add_test(tests, a_counter_as_a_float_rounds_as_its_cast_does);
   tcase_add_test(tests, a_deadline_still_stops_the_loop);
 }

@@ -43,6 +43,14 @@ static TFRT_ALWAYS_INLINE tfrt_status tfrt_fused_connect_outputs(const tfrt_fuse
   return NULL;
 }
 
+/* Connects all the ports, of a run whose outputs are the op's. */
+static TFRT_ALWAYS_INLINE tfrt_status tfrt_fused_connect(const tfrt_fused_program *program,
+                                                         tfrt_context *context) {
+  if (TFRT_UNLIKELY(!tfrt_fused_connect_inputs(program, context)))
+    TFRT_TRY(tfrt_fused_lay_out(program, context));
+  return tfrt_fused_connect_outputs(program, context, program->output_count);
+}
+
 void tfrt_fused_run_list(const tfrt_fused_program *program, const tfrt_fused_layout *layout);
 tfrt_status tfrt_fused_run_stages(const tfrt_fused_program *program,
                                   const tfrt_fused_layout *layout, tfrt_context *context);

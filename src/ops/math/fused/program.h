@@ -11,9 +11,11 @@
  *
  *   feedback  for each float32 operand, the result that replaces it in the next turn, or one of
  *             tfrt_feedback
+ *   strides   for each test of the loop, how far a turn moves its counter
+ *   reaches   for each, whether a turn still runs with the counter at the limit
  *
- * Pairs of int32 follow those operands: a counter, which each turn raises by one, and the limit at
- * which the loop ends. One more result, an int32 scalar, tells how many turns were run.
+ * A pair of integers for each test follows those operands: its counter and its limit. One more
+ * result, an int32 scalar, tells how many turns were run.
  *
  * "fused.joined" has more `results` than results. Its last result is made of all the further ones:
  *
