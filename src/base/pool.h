@@ -47,13 +47,19 @@ void tfrt_pool_overflow(tfrt_pool *pool, void *block, unsigned size_class);
 /* A new block of the class of `size`, from tfrt_allocate_lasting, or NULL. */
 void *tfrt_pool_allocate_lasting(tfrt_pool *pool, size_t size);
 
-/* A block of that class, aligned to 16, or NULL. */
-static inline void *tfrt_pool_take(tfrt_pool *pool, unsigned size_class) {
-  void **block = size_class < TFRT_POOL_CLASSES ? pool->free_blocks[size_class] : NULL;
-  if (TFRT_UNLIKELY(!block)) return tfrt_pool_allocate(pool, size_class);
+/* A block that the pool keeps, or NULL. The class is below TFRT_POOL_CLASSES. */
+static inline void *tfrt_pool_take_kept(tfrt_pool *pool, unsigned size_class) {
+  void **block = pool->free_blocks[size_class];
+  if (TFRT_UNLIKELY(!block)) return NULL;
   pool->free_blocks[size_class] = *block;
   pool->room += tfrt_pool_class_size(size_class);
   return block;
+}
+
+/* A block of that class, aligned to 16, or NULL. */
+static inline void *tfrt_pool_take(tfrt_pool *pool, unsigned size_class) {
+  void *block = size_class < TFRT_POOL_CLASSES ? tfrt_pool_take_kept(pool, size_class) : NULL;
+  return TFRT_LIKELY(block) ? block : tfrt_pool_allocate(pool, size_class);
 }
 
 static inline void tfrt_pool_give(tfrt_pool *pool, void *block, unsigned size_class) {

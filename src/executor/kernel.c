@@ -3,6 +3,7 @@
 #include <sanitizer/asan_interface.h>
 
 #include "executor/context.h"
+#include "tensor/block.h"
 
 typedef struct tfrt_scratch_block {
   struct tfrt_scratch_block *next;
@@ -16,10 +17,21 @@ enum { SMALLEST_SCRATCH_BLOCK = 4096, LARGEST_SHARED_SCRATCH_BLOCK = 1 << 20 };
 static const double SMALLEST_SHARED_LOOP_NS = 8000;
 static const double SMALLEST_RANGE_NS = 2000;
 
-tfrt_status tfrt_output(tfrt_context *context, size_t output, tfrt_dtype dtype, int rank,
-                        const int64_t *dims, tfrt_tensor **out_tensor) {
+static __attribute__((noinline)) tfrt_status output_any(tfrt_context *context, size_t output,
+                                                        tfrt_dtype dtype, int rank,
+                                                        const int64_t *dims,
+                                                        tfrt_tensor **out_tensor) {
   TFRT_TRY(tfrt_tensor_allocate(context->pool, dtype, rank, dims, out_tensor));
   tfrt_output_set(context, output, *out_tensor);
+  return NULL;
+}
+
+tfrt_status tfrt_output(tfrt_context *context, size_t output, tfrt_dtype dtype, int rank,
+                        const int64_t *dims, tfrt_tensor **out_tensor) {
+  tfrt_tensor *tensor = tfrt_tensor_take_small(context->pool, dtype, rank, dims);
+  if (!tensor) return output_any(context, output, dtype, rank, dims, out_tensor);
+  tfrt_output_set(context, output, tensor);
+  *out_tensor = tensor;
   return NULL;
 }
 

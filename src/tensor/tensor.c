@@ -1,9 +1,6 @@
 #include "tensor/tensor.h"
 
-#include <sanitizer/asan_interface.h>
-
-/* A pool's blocks are aligned to 16, so the next cache line is at most this far. */
-enum { ALIGNMENT_SLACK = TFRT_CACHE_LINE - 16 };
+#include "tensor/block.h"
 
 /* Follows the dims of a tensor that wraps foreign memory. */
 typedef struct {
@@ -16,10 +13,6 @@ typedef struct {
   unsigned size_class;
   char bytes[];
 } string_block;
-
-static size_t header_size(int rank) {
-  return TFRT_ROUND_UP(sizeof(tfrt_tensor) + (size_t)rank * sizeof(int64_t), 16);
-}
 
 static TFRT_ALWAYS_INLINE tfrt_status count_elements(const tfrt_pool *pool, int rank,
                                                      const int64_t *dims, int64_t *out_count) {
@@ -42,19 +35,11 @@ static TFRT_ALWAYS_INLINE tfrt_status count_elements(const tfrt_pool *pool, int 
 static TFRT_ALWAYS_INLINE tfrt_tensor *take_header(tfrt_pool *pool, tfrt_dtype dtype, int rank,
                                                    const int64_t *dims, int64_t count,
                                                    size_t extra_size, bool is_lasting) {
-  size_t size = header_size(rank) + extra_size;
+  size_t size = tfrt_tensor_header_size(rank) + extra_size;
   unsigned size_class = tfrt_pool_class(size);
   tfrt_tensor *tensor =
       is_lasting ? tfrt_pool_allocate_lasting(pool, size) : tfrt_pool_take(pool, size_class);
-  if (TFRT_UNLIKELY(!tensor)) return NULL;
-  tensor->count = count;
-  tensor->owner = NULL;
-  atomic_init(&tensor->references, 1);
-  tensor->dtype = (uint8_t)dtype;
-  tensor->rank = (uint8_t)rank;
-  tensor->flags = 0;
-  tensor->size_class = (uint8_t)size_class;
-  for (int i = 0; i < rank; i++) tensor->dims[i] = dims[i];
+  if (TFRT_LIKELY(tensor)) tfrt_tensor_init(tensor, size_class, dtype, rank, dims, count);
   return tensor;
 }
 
@@ -88,16 +73,11 @@ static TFRT_ALWAYS_INLINE tfrt_status allocate(tfrt_pool *pool, tfrt_dtype dtype
   size_t size = (size_t)count * tfrt_element_size(dtype);
   if (TFRT_UNLIKELY(size > pool->largest_tensor)) return too_large(pool, dtype, rank, dims);
   tfrt_tensor *tensor =
-      take_header(pool, dtype, rank, dims, count, ALIGNMENT_SLACK + size, is_lasting);
+      take_header(pool, dtype, rank, dims, count, TFRT_ALIGNMENT_SLACK + size, is_lasting);
   if (TFRT_UNLIKELY(!tensor)) return no_memory_for(pool, dtype, rank, dims);
-  char *data = (char *)tensor + header_size(rank);
-  data += -(uintptr_t)data % TFRT_CACHE_LINE;
-  tensor->data = data;
-  ASAN_POISON_MEMORY_REGION(
-      data + size,
-      (size_t)((char *)tensor + tfrt_pool_class_size(tensor->size_class) - data) - size);
+  tfrt_tensor_place_elements(tensor, rank, size);
   if (TFRT_UNLIKELY(!tfrt_dtype_in(dtype, TFRT_PLAIN_TYPES))) {
-    memset(data, 0, size);
+    memset(tensor->data, 0, size);
     tensor->flags = TFRT_TENSOR_OPEN;
   }
   *out_tensor = tensor;
@@ -168,7 +148,7 @@ tfrt_status tfrt_tensor_borrow(tfrt_pool *pool, tfrt_dtype dtype, int rank, cons
   TFRT_TRY(count_elements(pool, rank, dims, &count));
   tfrt_tensor *tensor = take_header(pool, dtype, rank, dims, count, sizeof(foreign_owner), false);
   if (!tensor) return tfrt_out_of_memory();
-  foreign_owner *owner = (void *)((char *)tensor + header_size(rank));
+  foreign_owner *owner = (void *)((char *)tensor + tfrt_tensor_header_size(rank));
   *owner = (foreign_owner){release, user_data};
   tensor->data = data ? (void *)data : owner; /* Kernels count on a pointer even to no elements. */
   tensor->flags = TFRT_TENSOR_FOREIGN;
