@@ -246,6 +246,20 @@ START_TEST(finite_weights_behind_a_rectifier_skip_its_zeros) {
 }
 END_TEST
 
+START_TEST(weights_are_held_once_if_only_some_users_are_rectified) {
+  enum { SIDE = 256, SIZE = SIDE * SIDE * sizeof(float) };
+  begin();
+  int weights = WEIGHTS(SIDE, SIDE);
+  int hidden = OP("Relu6", OP("MatMul", X, weights));
+  pair models = finish(OP("MatMul", hidden, weights), 2);
+  agree(models, DIMS(2, SIDE), SCALAR);
+  tfrt_runtime *runtime = test_runtime(TFRT_NO_WORKERS);
+  size_t start = tfrt_memory_in_use(test_memory());
+  test_model(runtime, test_write_file("shared.mlir", program.data, program.size), NULL);
+  ck_assert_uint_lt(tfrt_memory_in_use(test_memory()) - start, 2 * (size_t)SIZE);
+}
+END_TEST
+
 START_TEST(channels_may_come_first) {
   begin();
   int conv = OP_WITH("Conv2D", SAME ", data_format = \"NCHW\"", X, WEIGHTS(2, 2, 3, 4));
@@ -374,6 +388,7 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_convolution_takes_padding_batch_norm_and_a_residual, 0, 3);
   tcase_add_loop_test(tests, a_pointwise_convolution_joins_the_depthwise_one_behind_it, 0, 4);
   tcase_add_test(tests, finite_weights_behind_a_rectifier_skip_its_zeros);
+  tcase_add_test(tests, weights_are_held_once_if_only_some_users_are_rectified);
   tcase_add_test(tests, channels_may_come_first);
   tcase_add_test(tests, blocks_of_space_become_a_dilation);
   tcase_add_test(tests, weights_that_something_else_reads_are_kept);

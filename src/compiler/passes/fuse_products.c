@@ -1,17 +1,16 @@
 /* Makes one "fused." op of each float32 product or convolution by constant weights, with the
  * padding before it and the batch norm, bias, addend and activation behind it. */
-#include <math.h>
-
 #include "compiler/products/activations.h"
 #include "compiler/products/head.h"
 #include "compiler/products/packing.h"
+#include "compiler/products/panels.h"
 #include "compiler/products/tail.h"
 #include "ir/op_def.h"
 #include "ops/linear/equation.h"
 #include "ops/linear/fusion.h"
 #include "ops/window/filter.h"
 
-enum { MAX_OPERANDS = 5, MAX_ATTRS = 13, MAX_FUSED_OPS = 4 };
+enum { MAX_OPERANDS = 5, MAX_ATTRS = 12, MAX_FUSED_OPS = 4 };
 
 /* A fused op in the making. */
 typedef struct {
@@ -199,21 +198,6 @@ static tfrt_status add_tail(draft *d) {
   return NULL;
 }
 
-static bool is_finite(const tfrt_tensor *weights) {
-  const float *values = weights->data;
-  unsigned has_other = 0;
-  for (int64_t i = 0; i < weights->count; i++) has_other |= !isfinite(values[i]);
-  return !has_other;
-}
-
-/* Zero times infinity is NaN, so only finite weights can be skipped. */
-static void choose_panels(draft *d, tfrt_isa isa) {
-  d->view.is_wide = d->view.count && tfrt_is_rectified(d->operands[0]) &&
-                    tfrt_weights_suit_wide_panels(isa, d->view.depth, d->view.columns) &&
-                    is_finite(d->weights);
-  if (d->view.is_wide) add_attr(d, TFRT_SKIPS_ZEROS, tfrt_bool_attr(true));
-}
-
 typedef TFRT_VECTOR(tfrt_weights_user) user_list;
 
 static tfrt_status fuse(tfrt_compilation *compilation, tfrt_op *op, user_list *users) {
@@ -226,7 +210,6 @@ static tfrt_status fuse(tfrt_compilation *compilation, tfrt_op *op, user_list *u
   if (!d.name) return NULL;
   d.operands[d.operand_count++] = tfrt_op_operand(op, 0);
   d.operands[d.operand_count++] = tfrt_op_operand(op, 1);
-  choose_panels(&d, compilation->environment->engine->isa);
   tfrt_arena arena = tfrt_arena_make(module->arena.memory);
   tfrt_status status = tfrt_tail_absorb(&arena, op, &d.tail);
   if (!status) status = add_tail(&d);
@@ -240,7 +223,8 @@ static tfrt_status fuse(tfrt_compilation *compilation, tfrt_op *op, user_list *u
   TFRT_TRY(tfrt_op_create_before(module, op, &spec, &fused));
   tfrt_op_replace(op, &fused->results);
   if (!d.view.count) return NULL;
-  return TFRT_PUSH(&compilation->scratch, users, (tfrt_weights_user){fused, d.view});
+  return TFRT_PUSH(&compilation->scratch, users,
+                   (tfrt_weights_user){fused, d.view, tfrt_is_rectified(d.operands[0])});
 }
 
 static bool may_be_product(const tfrt_op *op) {
@@ -264,5 +248,6 @@ tfrt_status tfrt_fuse_products(tfrt_compilation *compilation) {
   for (size_t i = found.count; i-- > 0;) {
     if (found.items[i]->block) TFRT_TRY(fuse(compilation, found.items[i], &users));
   }
+  TFRT_TRY(tfrt_choose_panels(compilation, users.items, users.count));
   return tfrt_pack_weights(compilation, users.items, users.count);
 }

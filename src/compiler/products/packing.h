@@ -9,6 +9,7 @@
 typedef struct {
   tfrt_op *op;
   tfrt_weights_view view;
+  bool is_rectified; /* Its input is likely to have many zeros. */
 } tfrt_weights_user;
 
 /* `users` are in the reverse of the text's order. */
