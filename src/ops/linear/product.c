@@ -108,6 +108,13 @@ static void multiply_strip(const tfrt_gemm_table *gemm, const tfrt_sparse_gemm_t
   }
 }
 
+/* A register tile takes a narrow panel for each of its vectors, or all of them from one wide. */
+static void set_packed_strides(const tfrt_gemm_table *gemm, const tfrt_weights *weights,
+                               tfrt_gemm_strip *strip) {
+  strip->b_stride = weights->panel_columns;
+  strip->panel_stride = weights->is_wide ? gemm->lanes : weights->panel_stride;
+}
+
 static bool streams_rows(const tfrt_schedule *s) {
   return s->keeps_weights && s->product->rows > TFRT_FEW_BLOCK_ROWS;
 }
@@ -141,10 +148,7 @@ static void multiply_by_tiles(const tfrt_schedule *s, const block *rows, size_t 
   const tfrt_product *p = s->product;
   const tfrt_weights *weights = p->weights;
   tfrt_gemm_strip strip = {.rows = rows->rows, .c_stride = p->c_stride};
-  if (weights) {
-    strip.b_stride = s->gemm->lanes;
-    strip.panel_stride = weights->panel_stride;
-  }
+  if (weights) set_packed_strides(s->gemm, weights, &strip);
   if (rows->rows > TFRT_GEMM_MAX_ROWS)
     strip.c_lead = streams_rows(s) ? LEAD_ROWS * p->c_stride : s->group_columns;
   for (size_t k = 0, layer = 0; k < p->depth; k += s->block_depth, layer++) {
@@ -290,8 +294,7 @@ static void multiply_small(tfrt_isa isa, const tfrt_product *p) {
   strip.a_stride = p->a.row_stride;
   strip.pieces = NULL;
   strip.piece_skip = 0;
-  strip.b_stride = gemm->lanes;
-  strip.panel_stride = p->weights->panel_stride;
+  set_packed_strides(gemm, p->weights, &strip);
   strip.c_stride = p->c_stride;
   strip.c_lead = 0;
   strip.upcoming = NULL;

@@ -21,15 +21,14 @@ typedef struct {
   const tfrt_product *product;
   const tfrt_gemm_table *gemm;
   const tfrt_epilogue_table *epilogues;
-  const tfrt_sparse_gemm_table *sparse; /* NULL unless the weights have wide panels. */
+  const tfrt_sparse_gemm_table *sparse; /* NULL unless zeros are skipped. */
   tfrt_product_method method;
   bool copies_rows;
   bool keeps_weights; /* They stay in the cache, and the rows stream past them. */
   size_t block_rows, block_count, block_depth;
   size_t group_columns, group_count; /* The last group takes what is left. */
   size_t unit_count;
-  /* Each thread's scratch: the number of the block that it holds, and then these, at byte offsets.
-   */
+  /* Byte offsets in each thread's scratch, which starts with the number of the block it holds. */
   size_t pieces_at, rows_at, panels_at, surveys_at, scratch_size;
   size_t survey_size; /* With its masks, in bytes. There is one for each layer of the weights. */
   char *scratch;
@@ -46,8 +45,13 @@ static inline size_t tfrt_product_batch_count(const tfrt_product *product) {
   return count;
 }
 
-static inline bool tfrt_product_skips_zeros(const tfrt_product *p) {
+static inline bool tfrt_product_has_wide_panels(const tfrt_product *p) {
   return p->weights && p->weights->is_wide;
+}
+
+/* Skipping reads whole panels, which does not pay for one small group of a convolution. */
+static inline bool tfrt_product_skips_zeros(const tfrt_product *p) {
+  return tfrt_product_has_wide_panels(p) && p->columns > p->weights->panel_columns / 2;
 }
 
 static inline const tfrt_sparse_gemm_table *tfrt_sparse_loops(tfrt_isa isa, const tfrt_product *p) {
@@ -58,6 +62,6 @@ static inline const tfrt_sparse_gemm_table *tfrt_sparse_loops(tfrt_isa isa, cons
 static inline size_t tfrt_tile_vectors(const tfrt_gemm_table *gemm, const tfrt_product *p,
                                        size_t height) {
   size_t vectors = TFRT_GEMM_MAX_PANELS;
-  while (!tfrt_product_skips_zeros(p) && gemm->tile_rows[vectors] < height) vectors--;
+  while (!tfrt_product_has_wide_panels(p) && gemm->tile_rows[vectors] < height) vectors--;
   return vectors;
 }

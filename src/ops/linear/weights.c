@@ -131,7 +131,8 @@ static tfrt_status pack_block(void *argument, void **out_block) {
 
 tfrt_status tfrt_weights_prepare(tfrt_node *node, tfrt_weights_view view,
                                  tfrt_weights *out_weights) {
-  view.is_wide = !node->op->def && tfrt_node_has(node, TFRT_SKIPS_ZEROS);
+  view.is_wide = !node->op->def && tfrt_node_has(node, TFRT_SKIPS_ZEROS) &&
+                 tfrt_node_bool(node, TFRT_SKIPS_ZEROS);
   *out_weights = tfrt_weights_layout(tfrt_node_isa(node), &view);
   tfrt_tensor *constant = tfrt_node_constant(node, 1);
   packing job = {node->environment->engine, &view, constant->data, tfrt_weights_size(out_weights)};

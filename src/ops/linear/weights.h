@@ -61,7 +61,8 @@ static inline bool tfrt_weights_are_packed(const tfrt_node *node) {
   return !node->op->def && tfrt_node_has(node, "packed_shape");
 }
 
-/* With this attribute, a "fused." op's input has many zeros, and its weights are all finite. */
+/* If this attribute is true, a "fused." op's input has many zeros, and its weights are all finite.
+ */
 #define TFRT_SKIPS_ZEROS "skips_zeros"
 
 /* The unpacked shape of input 1, or false unless that is a float32 constant with elements. */

@@ -145,8 +145,6 @@ static TFRT_ALWAYS_INLINE void multiply_rows(chunk_job job, bool has_few_rows) {
 
 static void multiply_by_tiles(const tfrt_gemm_strip *whole) {
   tfrt_gemm_strip strip = *whole;
-  strip.b_stride = WIDTH;
-  strip.panel_stride = LANES;
   strip.upcoming_size /= WIDTH / TILE_COLUMNS;
   if (strip.c_lead == WIDTH) strip.c_lead = TILE_COLUMNS;
   for (size_t column = 0, part = 0; column < whole->columns; column += TILE_COLUMNS, part++) {

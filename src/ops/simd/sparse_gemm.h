@@ -23,7 +23,7 @@ typedef struct {
   /* The caller gives it room for its masks. It serves for any number of panels. */
   void (*survey)(const tfrt_gemm_strip *strip, tfrt_survey *out_survey);
 
-  /* The strip has at most one wide panel, which is read in full. Its strides are not used. */
+  /* The strip has one wide panel, which is read in full. */
   void (*multiply)(const tfrt_gemm_strip *strip, const tfrt_survey *survey);
 } tfrt_sparse_gemm_table;
 

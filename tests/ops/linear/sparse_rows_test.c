@@ -13,7 +13,7 @@ static tfrt_tensor *with_zeros(test_dims dims, int64_t percent) {
 }
 
 static tfrt_named_attr skipping(bool skips) {
-  return (tfrt_named_attr)BOOL_ATTR(skips ? TFRT_SKIPS_ZEROS : "unused", true);
+  return (tfrt_named_attr)BOOL_ATTR(TFRT_SKIPS_ZEROS, skips);
 }
 
 static tfrt_tensor *dense(tfrt_tensor *x, tfrt_tensor *weights, bool is_transposed,
@@ -31,7 +31,7 @@ static tfrt_tensor *dense(tfrt_tensor *x, tfrt_tensor *weights, bool is_transpos
 START_TEST(dense_layers_agree_at_any_share_of_zeros) {
   static const int64_t sizes[][3] = {{1, 64, 64},   {1, 1100, 130}, {3, 70, 250},  {6, 512, 40},
                                      {7, 1, 128},   {16, 97, 128},  {31, 33, 127}, {32, 530, 120},
-                                     {65, 64, 190}, {250, 40, 129}};
+                                     {65, 64, 190}, {250, 40, 129}, {2, 70, 30},   {30, 520, 20}};
   static const int64_t percents[] = {0, 60, 97, 100};
   use_isa(_i);
   for (size_t i = 0; i < TFRT_COUNT_OF(sizes) * TFRT_COUNT_OF(percents); i++) {
@@ -76,9 +76,9 @@ static tfrt_tensor *convolve(tfrt_tensor *x, tfrt_tensor *filter, int64_t step, 
 
 START_TEST(convolutions_agree_whatever_their_taps_and_groups) {
   /* The image's side, the window's, its step, groups, their depth, and all the columns. */
-  static const int64_t cases[][6] = {{9, 1, 1, 1, 70, 128}, {7, 3, 2, 1, 100, 120},
-                                     {6, 5, 1, 1, 3, 64},   {8, 2, 1, 1, 129, 130},
-                                     {5, 2, 1, 5, 33, 250}, {1, 2, 1, 3, 40, 360}};
+  static const int64_t cases[][6] = {
+      {9, 1, 1, 1, 70, 128}, {7, 3, 2, 1, 100, 120}, {6, 5, 1, 1, 3, 64}, {8, 2, 1, 1, 129, 130},
+      {5, 2, 1, 5, 33, 250}, {1, 2, 1, 3, 40, 360},  {6, 3, 2, 8, 8, 192}};
   use_isa(_i);
   for (size_t i = 0; i < 2 * TFRT_COUNT_OF(cases); i++) {
     const int64_t *c = cases[i / 2];
