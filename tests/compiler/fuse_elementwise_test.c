@@ -177,7 +177,7 @@ END_TEST
 START_TEST(a_run_writes_its_parts_into_their_stack_or_concatenation) {
   bool stacks = _i % 2;
   int axis = _i / 2 - 2;
-  char attribute[16];
+  char attribute[24];
   (void)snprintf(attribute, sizeof attribute, "axis = %d", axis);
   test_pair *pair = test_pair_create();
   test_pair_constant(pair, "%index", I32(SCALAR, axis));
@@ -203,6 +203,51 @@ START_TEST(a_run_writes_its_parts_into_their_stack_or_concatenation) {
   tfrt_tensor *cube = ZEROS(TFRT_FLOAT32, DIMS(2, 2, 2));
   ASSERT_FAILS(TRY_CALL(test_signature(pair->fused, "main"), INPUTS(cube, F32(SCALAR, 1), cube)),
                TFRT_INVALID_ARGUMENT, stacks ? "Pack at 8:" : "ConcatV2 at 8:");
+}
+END_TEST
+
+/* Atan ends a run, so the run may overwrite its results. One of them is read again later. */
+static test_pair *join_of_dying_inputs(tfrt_runtime_options options) {
+  test_pair *pair = test_pair_create();
+  test_pair_op(pair, "%p", "Atan", "%x0", "");
+  test_pair_op(pair, "%q", "Atan", "%x1", "");
+  test_pair_op(pair, "%r", "Atan", "%x2", "");
+  test_pair_op(pair, "%s", "Asinh", "%x0", "");
+  test_pair_op(pair, "%a", "Neg", "%p", "");
+  test_pair_op(pair, "%b", "Mul", "%q, %p", "");
+  test_pair_op(pair, "%c", "Exp", "%r", "");
+  test_pair_op(pair, "%d", "Abs", "%s", "");
+  test_pair_op(pair, "%whole", "Pack", "%a, %b, %c, %d", "axis = 1");
+  options.struct_size = sizeof options;
+  options.worker_count = TFRT_NO_WORKERS;
+  tfrt_runtime *runtime;
+  ASSERT_OK(tfrt_runtime_create(&options, &runtime));
+  test_pair_load(pair, runtime, "%whole");
+  tfrt_runtime_release(runtime);
+  ck_assert_uint_eq(test_count_ops(pair->fused, TFRT_FUSED_JOINED), 1);
+  return pair;
+}
+
+START_TEST(parts_that_alternate_are_made_over_their_inputs) {
+  enum { ROWS = 250, COLUMNS = 256, PART_BYTES = ROWS * COLUMNS * sizeof(float) };
+  test_pair *pair =
+      join_of_dying_inputs((tfrt_runtime_options){.memory_limit = 11 * (size_t)PART_BYTES});
+  tfrt_tensor *x = test_random_tensor(TFRT_FLOAT32, DIMS(ROWS, COLUMNS));
+  CALL(test_signature(pair->fused, "main"), INPUTS(x, x, x));
+
+  pair = join_of_dying_inputs((tfrt_runtime_options){0});
+  for (int64_t columns = 1; columns < 2000; columns *= 5) {
+    tfrt_tensor *y = test_random_tensor(TFRT_FLOAT32, DIMS(3, columns));
+    ck_assert(test_pair_compare(pair, y, test_random_tensor(TFRT_FLOAT32, DIMS(3, columns)), y, 0));
+  }
+}
+END_TEST
+
+START_TEST(a_whole_that_is_too_large_names_its_op) {
+  test_pair *pair = join_of_dying_inputs((tfrt_runtime_options){.max_tensor_bytes = 1000});
+  tfrt_tensor *x = ZEROS(TFRT_FLOAT32, DIMS(100, 1));
+  ASSERT_FAILS(TRY_CALL(test_signature(pair->fused, "main"), INPUTS(x, x, x)),
+               TFRT_RESOURCE_EXHAUSTED, "Pack at ");
 }
 END_TEST
 
@@ -237,5 +282,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, a_run_past_the_limit_is_cut);
   tcase_add_test(tests, a_layout_too_large_for_the_cache_is_made_anew);
   tcase_add_loop_test(tests, a_run_writes_its_parts_into_their_stack_or_concatenation, 0, 10);
+  tcase_add_test(tests, parts_that_alternate_are_made_over_their_inputs);
+  tcase_add_test(tests, a_whole_that_is_too_large_names_its_op);
   tcase_add_test(tests, a_damaged_program_is_refused);
 }

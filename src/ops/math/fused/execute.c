@@ -71,15 +71,17 @@ tfrt_status tfrt_fused_run_stages(const tfrt_fused_program *program,
     TFRT_TRY(TFRT_SCRATCH(context, port->data, port->count));
   }
   size_t temporaries = program->slot_count - tfrt_fused_first_temporary(program);
-  for (const tfrt_fused_stage *stage = layout->stages; stage; stage = stage->next) {
-    size_t blocks = TFRT_DIVIDE_UP(stage->count, BLOCK);
-    stage_job job = {.stage = stage,
-                     .ports = layout->ports,
-                     .buffer_count = temporaries + TFRT_STRETCH_BUFFERS,
-                     .buffer_size = TFRT_ROUND_UP(TFRT_MIN(stage->count, BLOCK), 16)};
-    size_t participants = blocks > 1 ? tfrt_kernel_width(context) : 1;
-    TFRT_TRY(TFRT_SCRATCH(context, job.buffers, participants * job.buffer_count * job.buffer_size));
-    tfrt_kernel_parallel_for(context, blocks, stage->element_ns * BLOCK, run_blocks, &job);
+  size_t largest = 0;
+  for (const tfrt_fused_stage *stage = layout->stages; stage; stage = stage->next)
+    largest = TFRT_MAX(largest, stage->count);
+  stage_job job = {.ports = layout->ports,
+                   .buffer_count = temporaries + TFRT_STRETCH_BUFFERS,
+                   .buffer_size = TFRT_ROUND_UP(TFRT_MIN(largest, BLOCK), 16)};
+  size_t participants = largest > BLOCK ? tfrt_kernel_width(context) : 1;
+  TFRT_TRY(TFRT_SCRATCH(context, job.buffers, participants * job.buffer_count * job.buffer_size));
+  for (job.stage = layout->stages; job.stage; job.stage = job.stage->next) {
+    tfrt_kernel_parallel_for(context, TFRT_DIVIDE_UP(job.stage->count, BLOCK),
+                             job.stage->element_ns * BLOCK, run_blocks, &job);
   }
   return NULL;
 }

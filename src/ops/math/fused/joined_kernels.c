@@ -65,6 +65,29 @@ static tfrt_status lay_out(const joined *op, tfrt_context *context, whole_shape 
   return tfrt_status_annotate(status, "%s", op->origin);
 }
 
+/* With several rows the parts alternate in the whole, so each is first made elsewhere: over an
+ * input that dies with it, if it can. */
+static tfrt_status execute_and_interleave(const joined *op, tfrt_context *context,
+                                          const tfrt_tensor *whole, int axis, size_t rows) {
+  const tfrt_fused_program *program = &op->program;
+  const tfrt_fused_layout *layout = tfrt_shape_cache(context);
+  tfrt_bands bands;
+  TFRT_TRY(tfrt_bands_init(&bands, context, program->output_count - op->whole_output, true));
+  for (size_t i = op->whole_output; i < program->output_count; i++) {
+    tfrt_vector_port *part = &layout->ports[program->input_count + i];
+    uint32_t donor = layout->donors[i];
+    if (donor != TFRT_NO_DONOR && tfrt_input_is_disposable(context, donor)) {
+      part->data = layout->ports[donor].data;
+    } else {
+      TFRT_TRY(TFRT_SCRATCH(context, part->data, part->count));
+    }
+    tfrt_bands_add(&bands, part->data, part->count / rows * sizeof(float));
+  }
+  TFRT_TRY(tfrt_fused_execute(program, context));
+  tfrt_bands_copy(&bands, context, whole, axis);
+  return NULL;
+}
+
 static tfrt_status joined_run(const void *state, tfrt_context *context) {
   const joined *op = state;
   const tfrt_fused_program *program = &op->program;
@@ -73,23 +96,16 @@ static tfrt_status joined_run(const void *state, tfrt_context *context) {
   if (!tfrt_fused_connect_inputs(program, context)) TFRT_TRY(lay_out(op, context, shape));
   TFRT_TRY(tfrt_fused_connect_outputs(program, context, op->whole_output));
   tfrt_tensor *whole;
-  TFRT_TRY(tfrt_output(context, op->whole_output, TFRT_FLOAT32, shape->rank, shape->dims, &whole));
-
-  /* With several rows the parts alternate, so they are first made side by side elsewhere. */
+  tfrt_status status =
+      tfrt_output(context, op->whole_output, TFRT_FLOAT32, shape->rank, shape->dims, &whole);
+  if (status) return tfrt_status_annotate(status, "%s", op->origin);
   size_t rows = whole->count ? (size_t)tfrt_dims_product(shape->dims, 0, shape->axis) : 1;
+  if (rows > 1) return execute_and_interleave(op, context, whole, shape->axis, rows);
   size_t count = program->output_count - op->whole_output;
   tfrt_vector_port *parts = layout->ports + program->input_count + op->whole_output;
   float *next = whole->data;
-  if (rows > 1) TFRT_TRY(TFRT_SCRATCH(context, next, (size_t)whole->count));
   for (size_t i = 0; i < count; next += parts[i++].count) parts[i].data = next;
-  TFRT_TRY(tfrt_fused_execute(program, context));
-  if (rows == 1) return NULL;
-  tfrt_bands bands;
-  TFRT_TRY(tfrt_bands_init(&bands, context, count, true));
-  for (size_t i = 0; i < count; i++)
-    tfrt_bands_add(&bands, parts[i].data, parts[i].count / rows * sizeof(float));
-  tfrt_bands_copy(&bands, context, whole, shape->axis);
-  return NULL;
+  return tfrt_fused_execute(program, context);
 }
 
 const tfrt_kernel_def tfrt_joined_kernels[] = {

@@ -4,6 +4,8 @@
 enum {
   /* Room for about eight shapes and five ways of stretching them. */
   SPARE_CACHE_BYTES = 2560,
+  /* Each part of a concatenation may have a shape, of up to four axes, and a stage of its own. */
+  OUTPUT_BYTES = sizeof(tfrt_fused_shape) + 4 * sizeof(int64_t) + sizeof(tfrt_fused_stage),
   /* For a list: room for so many floats in each temporary and stretched constant, and some more. */
   BUFFER_FLOATS = 64,
   SPARE_BUFFERS = 8,
@@ -25,7 +27,8 @@ size_t tfrt_fused_cache_size(const tfrt_fused_program *program) {
   }
   return sizeof(tfrt_fused_layout) + TFRT_CACHE_LINE + slots_size(program) +
          program->value_count * value_size + program->step_count * step_size +
-         buffers * BUFFER_FLOATS * sizeof(float) + SPARE_CACHE_BYTES;
+         buffers * BUFFER_FLOATS * sizeof(float) + program->output_count * OUTPUT_BYTES +
+         SPARE_CACHE_BYTES;
 }
 
 /* Shapes */
