@@ -2,7 +2,7 @@
 
 #include "ops/simd/tile.h"
 
-enum { GATHER_PIXELS = 4, GATHER_VECTORS = 2, SLIDE_PIXELS = 7, MOST_WIDTH = 7 };
+enum { GATHER_VECTORS = 2, MOST_WIDTH = 7 };
 
 /* The part of an epilogue that is applied in the registers. */
 typedef struct {
@@ -50,7 +50,7 @@ typedef struct {
 static TFRT_ALWAYS_INLINE void gather_tile(const gather_job *job, const void *const *pieces,
                                            int pixels, size_t channel, int vectors, size_t size,
                                            float *out) {
-  vf32 sums[GATHER_VECTORS][GATHER_PIXELS];
+  vf32 sums[GATHER_VECTORS][TFRT_GATHER_PIXELS];
   UNROLLED for (int v = 0; v < vectors; v++) {
     UNROLLED for (int i = 0; i < pixels; i++) sums[v][i] = (vf32){0};
   }
@@ -87,8 +87,8 @@ static void gather(const void *const *pieces, size_t pixels, const tfrt_depthwis
                    const tfrt_epilogue *epilogue, float *out) {
   const gather_job job = {*filter, pixels, finish_of(epilogue)};
   size_t i = 0;
-  for (; i + GATHER_PIXELS <= pixels; i += GATHER_PIXELS) {
-    gather_pixels(&job, pieces + i, GATHER_PIXELS, out + i * filter->stride);
+  for (; i + TFRT_GATHER_PIXELS <= pixels; i += TFRT_GATHER_PIXELS) {
+    gather_pixels(&job, pieces + i, TFRT_GATHER_PIXELS, out + i * filter->stride);
   }
   for (; i < pixels; i++) gather_pixels(&job, pieces + i, 1, out + i * filter->stride);
   apply_rest(epilogue, filter, pixels, out);
@@ -109,7 +109,7 @@ static TFRT_ALWAYS_INLINE void slide_tile(const slide_job *job, ptrdiff_t start,
   const tfrt_sliding_run *run = job->run;
   const int span = (pixels - 1) * job->step + job->width, edge = job->width / 2;
   const float *weights = job->filter.weights + channel;
-  vf32 sums[SLIDE_PIXELS], taps[MOST_WIDTH];
+  vf32 sums[TFRT_SLIDE_PIXELS], taps[MOST_WIDTH];
   UNROLLED for (int i = 0; i < pixels; i++) sums[i] = (vf32){0};
   for (size_t y = 0; y < run->height; y++) {
     UNROLLED for (int t = 0; t < job->width; t++, weights += job->filter.stride) {
@@ -140,7 +140,7 @@ static TFRT_ALWAYS_INLINE void slide_tiles(const slide_job *job, int pixels, siz
     /* The last vector overlaps the one before it. */
     for (size_t channel = 0; channel < job->filter.channels; channel += LANES) {
       /* The input is in the cache, or comes in order. The next tile's output may be neither. */
-      if (pixels == SLIDE_PIXELS && channel * sizeof(float) % TFRT_CACHE_LINE == 0) {
+      if (pixels == TFRT_SLIDE_PIXELS && channel * sizeof(float) % TFRT_CACHE_LINE == 0) {
         UNROLLED for (int i = 0; i < pixels; i++) {
           prefetch(out, ((*done + pixels + i) * job->filter.stride + channel) * sizeof(float));
         }
@@ -157,7 +157,7 @@ static TFRT_ALWAYS_INLINE void slide(int width, int step, const tfrt_sliding_run
   const slide_job job = {run, *filter, finish_of(epilogue), width, step};
   size_t done = 0;
   if (filter->channels >= LANES) {
-    slide_tiles(&job, SLIDE_PIXELS, &done, out);
+    slide_tiles(&job, TFRT_SLIDE_PIXELS, &done, out);
     slide_tiles(&job, 4, &done, out);
     slide_tiles(&job, 1, &done, out);
   }

@@ -10,13 +10,16 @@ typedef struct {
   const float *weights; /* A row for each tap. */
 } tfrt_depthwise_filter;
 
+/* The pixels in a register tile of each loop. */
+enum { TFRT_GATHER_PIXELS = 4, TFRT_SLIDE_PIXELS = 7 };
+
 enum { TFRT_MOST_SLIDING_ROWS = 8 };
 
 /* The windows of neighbouring pixels of one output row. None reaches more than half its width past
  * an end of the input. */
 typedef struct {
-  const float
-      *rows[TFRT_MOST_SLIDING_ROWS]; /* Under each row of the window; NULL in the padding. */
+  /* Under each row of the window; NULL in the padding. */
+  const float *rows[TFRT_MOST_SLIDING_ROWS];
   size_t height, row_pixels, pixel_stride;
   ptrdiff_t start; /* The column under the first window's first tap. */
   size_t count;

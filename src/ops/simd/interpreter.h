@@ -47,8 +47,8 @@ typedef struct {
   size_t input_count, output_count;
   float *slots; /* On a cache line. */
   size_t width; /* Of a slot, in vectors. */
-  const uint16_t
-      *feedback; /* For each input, its slot's source between turns, or TFRT_COUNTS_UP. */
+  /* For each input, its slot's source between turns, or TFRT_COUNTS_UP. */
+  const uint16_t *feedback;
 } tfrt_vector_machine;
 
 typedef struct {

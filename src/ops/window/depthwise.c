@@ -4,13 +4,8 @@
 #include "ops/array/strided_copy.h"
 #include "ops/window/patches.h"
 
-enum {
-  /* A thread takes whole tiles at a time, and no more than stay in its first cache. */
-  SLIDING_TILE = 7,
-  GATHERING_TILE = 4,
-  BLOCK_PIECES = 512,
-  BLOCK_FLOATS = 8192,
-};
+/* A thread takes whole tiles at a time, and no more than stay in its first cache. */
+enum { BLOCK_PIECES = 512, BLOCK_FLOATS = 8192 };
 
 tfrt_slide_fn *tfrt_find_slide(tfrt_isa isa, const tfrt_window *window) {
   const tfrt_window_axis *across = &window->axes[2];
@@ -101,12 +96,12 @@ tfrt_status tfrt_convolve_depthwise(tfrt_context *context, const tfrt_convolutio
                        c->image,
                        c->out},
            .pixels = tfrt_window_output_pixels(&window),
-           .block_pixels = SLIDING_TILE};
+           .block_pixels = TFRT_SLIDE_PIXELS};
   TFRT_TRY(repeat_channels(context, &window, channels, &j.sliding.image));
   if (!j.sliding.slide) {
     size_t most = TFRT_MIN(BLOCK_PIECES / taps, BLOCK_FLOATS / channels);
     j.loops = TFRT_ISA_SELECT(tfrt_depthwise_loops, isa);
-    j.block_pixels = TFRT_MAX(most / GATHERING_TILE, 1) * GATHERING_TILE;
+    j.block_pixels = TFRT_MAX(most / TFRT_GATHER_PIXELS, 1) * TFRT_GATHER_PIXELS;
     j.piece_room = TFRT_ROUND_UP(j.block_pixels * taps, TFRT_CACHE_LINE / sizeof(void *));
     TFRT_TRY(tfrt_patches_init(context, &window, sizeof(float), channels, false, &j.patches));
     TFRT_TRY(TFRT_SCRATCH(context, j.pieces, tfrt_kernel_width(context) * j.piece_room));
