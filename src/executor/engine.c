@@ -1,5 +1,7 @@
 #include "executor/engine.h"
 
+#include <unistd.h>
+
 enum { POOL_CAPACITY = 32 << 20, DEFAULT_CALL_DEPTH = 100000, DEFAULT_REGEX_STEPS = 10000000 };
 
 size_t tfrt_engine_shelf_capacity(const tfrt_engine *engine) {
@@ -11,6 +13,7 @@ tfrt_status tfrt_engine_init(tfrt_engine *engine, tfrt_memory *memory, tfrt_exec
   *engine = (tfrt_engine){.memory = memory,
                           .executor = executor,
                           .isa = tfrt_isa_best(),
+                          .first_cache_bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE),
                           .max_call_depth = DEFAULT_CALL_DEPTH,
                           .max_regex_steps = DEFAULT_REGEX_STEPS};
   return tfrt_shelf_init(&engine->idle_pools, memory, tfrt_engine_shelf_capacity(engine));

@@ -11,6 +11,7 @@ typedef struct tfrt_engine {
   tfrt_memory *memory;
   tfrt_executor *executor;
   tfrt_isa isa;
+  long first_cache_bytes; /* Not positive if that is unknown. */
   tfrt_logger logger;
   uint32_t max_call_depth, max_regex_steps;
   tfrt_shelf idle_pools;

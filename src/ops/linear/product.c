@@ -94,7 +94,7 @@ static const tfrt_survey *survey_layer(const tfrt_schedule *s, const block *rows
                                        const tfrt_gemm_strip *strip, char *scratch) {
   tfrt_survey *survey = (void *)(scratch + s->surveys_at + layer * s->survey_size);
   if (rows->is_held) return survey;
-  survey->masks = (void *)(survey + 1);
+  *survey = (tfrt_survey){s->product->weights->chunk_depth, (void *)(survey + 1)};
   s->sparse->survey(strip, survey);
   return survey;
 }
@@ -300,7 +300,7 @@ static void multiply_small(tfrt_isa isa, const tfrt_product *p) {
   strip.upcoming = NULL;
   strip.upcoming_size = 0;
   uint64_t masks[TFRT_GEMM_MAX_ROWS * TFRT_MAX_BLOCK_DEPTH / TFRT_FEWEST_MASK_BITS];
-  tfrt_survey survey = {masks};
+  tfrt_survey survey = {p->weights->chunk_depth, masks};
   if (sparse) sparse->survey(&strip, &survey);
   for (size_t column = 0; column < p->columns; column += strip.columns) {
     strip.b = p->weights->data + column * p->depth;

@@ -1,6 +1,8 @@
 /* Lays out and packs the weights of a product. */
 #include "ops/linear/weights.h"
 
+#include "ops/simd/sparse_gemm.h"
+
 enum {
   LINE_FLOATS = TFRT_CACHE_LINE / sizeof(float),
   MIN_WIDE_DEPTH = 64,
@@ -134,6 +136,8 @@ tfrt_status tfrt_weights_prepare(tfrt_node *node, tfrt_weights_view view,
   view.is_wide = !node->op->def && tfrt_node_has(node, TFRT_SKIPS_ZEROS) &&
                  tfrt_node_bool(node, TFRT_SKIPS_ZEROS);
   *out_weights = tfrt_weights_layout(tfrt_node_isa(node), &view);
+  out_weights->chunk_depth =
+      tfrt_chunk_depth(out_weights->panel_columns, node->environment->engine->first_cache_bytes);
   tfrt_tensor *constant = tfrt_node_constant(node, 1);
   packing job = {node->environment->engine, &view, constant->data, tfrt_weights_size(out_weights)};
   const void *block = constant->data;

@@ -10,7 +10,8 @@ typedef struct {
   const float *data;
   size_t count, depth, columns; /* `count` matrices. */
   size_t panel_columns, block_depth;
-  bool is_wide; /* The panels are those of ops/simd/sparse_gemm.h. */
+  bool is_wide;       /* The panels are those of ops/simd/sparse_gemm.h. */
+  size_t chunk_depth; /* For those. */
   size_t panel_stride, block_stride, matrix_stride;
 } tfrt_weights;
 

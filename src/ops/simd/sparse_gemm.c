@@ -7,9 +7,6 @@
 enum {
   VECTORS = TFRT_GEMM_MAX_PANELS,
   WIDTH = VECTORS * LANES,
-  /* 16 kB of weights, and at most a mask's bits. */
-  CHUNK_DEPTH = LANES > 8 ? TFRT_FEWEST_MASK_BITS : 64,
-  CHUNK_BYTES = CHUNK_DEPTH * WIDTH * sizeof(float),
   MOST_ROWS = 64,
   MANY_ROWS = 32, /* So many can each prefetch their share of the next chunk at once. */
   /* A term costs about what it does in a register tile, and each row of a chunk so many more. */
@@ -22,7 +19,7 @@ enum {
 static TFRT_ALWAYS_INLINE uint64_t find_nonzeros(const float *x, size_t count) {
   uint64_t mask = 0;
 #if TFRT_SIMD_BYTES == 32
-  if (TFRT_LIKELY(count == CHUNK_DEPTH)) {
+  if (TFRT_LIKELY(count == TFRT_MOST_MASK_BITS)) {
     UNROLLED for (int half = 0; half < 2; half++) {
       __m256i words[4];
       UNROLLED for (int i = 0; i < 4; i++) words[i] = (__m256i)vf32_load(x + half * 32 + i * 8);
@@ -49,8 +46,8 @@ typedef struct {
   const void *const *pieces; /* Of each row; or NULL if the rows are the strip's `a`. */
 } chunk;
 
-static TFRT_ALWAYS_INLINE chunk chunk_at(const tfrt_gemm_strip *strip, size_t k) {
-  chunk part = {TFRT_MIN(strip->depth - k, CHUNK_DEPTH), k, NULL};
+static TFRT_ALWAYS_INLINE chunk chunk_at(const tfrt_gemm_strip *strip, size_t k, size_t most) {
+  chunk part = {TFRT_MIN(strip->depth - k, most), k, NULL};
   if (!strip->pieces) return part;
   k += strip->piece_skip;
   part.offset = k % strip->piece_size;
@@ -70,7 +67,7 @@ static void survey(const tfrt_gemm_strip *strip, tfrt_survey *out_survey) {
   size_t count = 0;
   chunk part;
   for (size_t k = 0; k < strip->depth; k += part.depth) {
-    part = chunk_at(strip, k);
+    part = chunk_at(strip, k, out_survey->chunk_depth);
     for (size_t row = 0; row < strip->rows; row++, masks++) {
       *masks = find_nonzeros(terms_of(strip, part, row), part.depth);
       count += (size_t)__builtin_popcountll(*masks);
@@ -82,7 +79,7 @@ static void survey(const tfrt_gemm_strip *strip, tfrt_survey *out_survey) {
 
 typedef struct {
   const tfrt_gemm_strip *strip;
-  size_t first_row, end_row;
+  size_t first_row, end_row, chunk_depth;
   float *buffer;
   chunk part;
   const uint64_t *masks;
@@ -131,7 +128,7 @@ static TFRT_ALWAYS_INLINE void add_chunk(chunk_job job, bool has_few_rows, bool 
 static TFRT_ALWAYS_INLINE void multiply_rows(chunk_job job, bool has_few_rows) {
   const tfrt_gemm_strip *strip = job.strip;
   for (size_t k = 0;; k += job.part.depth, job.masks += strip->rows) {
-    job.part = chunk_at(strip, k);
+    job.part = chunk_at(strip, k, job.chunk_depth);
     job.b = strip->b + k * WIDTH;
     if (k + job.part.depth == strip->depth) {
       job.upcoming = job.end_row < strip->rows ? strip->b : strip->upcoming;
@@ -170,7 +167,8 @@ static void multiply(const tfrt_gemm_strip *strip, const tfrt_survey *survey) {
     return;
   }
   _Alignas(TFRT_CACHE_LINE) float buffer[MOST_ROWS * WIDTH];
-  chunk_job job = {strip, .buffer = buffer, .masks = survey->masks};
+  chunk_job job = {strip, .chunk_depth = survey->chunk_depth, .buffer = buffer,
+                   .masks = survey->masks};
   if (strip->rows < MANY_ROWS) {
     job.end_row = strip->rows;
     job.upcoming_step = TFRT_MIN(strip->depth * WIDTH * sizeof(float) / (survey->nonzeros + 1) + 1,
@@ -179,7 +177,7 @@ static void multiply(const tfrt_gemm_strip *strip, const tfrt_survey *survey) {
     return;
   }
   size_t rows = TFRT_DIVIDE_UP(strip->rows, TFRT_DIVIDE_UP(strip->rows, MOST_ROWS));
-  job.upcoming_step = CHUNK_BYTES / rows;
+  job.upcoming_step = job.chunk_depth * WIDTH * sizeof(float) / rows;
   for (; job.first_row < strip->rows; job.first_row += rows) {
     job.end_row = TFRT_MIN(job.first_row + rows, strip->rows);
     multiply_rows(job, false);

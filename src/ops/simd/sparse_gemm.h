@@ -6,10 +6,18 @@
 
 #include "ops/simd/gemm.h"
 
-enum { TFRT_FEWEST_MASK_BITS = 32 };
+enum { TFRT_FEWEST_MASK_BITS = 32, TFRT_MOST_MASK_BITS = 64 };
+
+/* How many rows of a wide panel stay in the first cache, beside what streams through it. */
+static inline size_t tfrt_chunk_depth(size_t panel_columns, long first_cache_bytes) {
+  size_t needed = TFRT_MOST_MASK_BITS * panel_columns * sizeof(float) + (16 << 10);
+  return (long)needed <= TFRT_MAX(first_cache_bytes, 32 << 10) ? TFRT_MOST_MASK_BITS
+                                                               : TFRT_FEWEST_MASK_BITS;
+}
 
 /* Where a strip's rows have zeros. */
 typedef struct {
+  size_t chunk_depth;
   uint64_t *masks; /* For each chunk of the depth, one for each row. */
   size_t mask_count, nonzeros;
 } tfrt_survey;
@@ -20,7 +28,7 @@ static inline size_t tfrt_most_masks(size_t rows, size_t depth, size_t piece_siz
 }
 
 typedef struct {
-  /* The caller gives it room for its masks. It serves for any number of panels. */
+  /* The caller gives it a depth, and room for its masks. It serves for any number of panels. */
   void (*survey)(const tfrt_gemm_strip *strip, tfrt_survey *out_survey);
 
   /* The strip has one wide panel, which is read in full. */

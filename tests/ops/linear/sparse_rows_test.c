@@ -12,6 +12,11 @@ static tfrt_tensor *with_zeros(test_dims dims, int64_t percent) {
   return x;
 }
 
+/* It decides how deep a chunk of the widest panels is. */
+static void pick_cache_size(void) {
+  test_environment()->engine->first_cache_bytes = test_random() % 2 ? 32 << 10 : 48 << 10;
+}
+
 static tfrt_named_attr skipping(bool skips) {
   return (tfrt_named_attr)BOOL_ATTR(TFRT_SKIPS_ZEROS, skips);
 }
@@ -36,6 +41,7 @@ START_TEST(dense_layers_agree_at_any_share_of_zeros) {
   use_isa(_i);
   for (size_t i = 0; i < TFRT_COUNT_OF(sizes) * TFRT_COUNT_OF(percents); i++) {
     const int64_t *size = sizes[i / TFRT_COUNT_OF(percents)];
+    pick_cache_size();
     bool is_transposed = test_random() % 2;
     const char *activation = test_random() % 2 ? "Relu6" : "Tanh";
     tfrt_tensor *x = with_zeros(DIMS(size[0], size[1]), percents[i % TFRT_COUNT_OF(percents)]);
@@ -82,6 +88,7 @@ START_TEST(convolutions_agree_whatever_their_taps_and_groups) {
   use_isa(_i);
   for (size_t i = 0; i < 2 * TFRT_COUNT_OF(cases); i++) {
     const int64_t *c = cases[i / 2];
+    pick_cache_size();
     tfrt_tensor *x = with_zeros(DIMS(1, c[0], c[0], c[3] * c[4]), i % 2 ? 70 : 0);
     tfrt_tensor *filter = with_zeros(DIMS(c[1], c[1], c[4], c[5]), 0);
     ASSERT_NEAR(convolve(x, filter, c[2], true), convolve(x, filter, c[2], false), 1e-4);
