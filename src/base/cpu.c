@@ -34,11 +34,9 @@ tfrt_status tfrt_isa_from_name(const char *name, tfrt_isa *out_isa) {
   return tfrt_invalid("unknown instruction set '%s'; expected portable, avx2 or avx512", name);
 }
 
-unsigned tfrt_thread_number(void) {
+_Thread_local unsigned tfrt_own_number;
+
+unsigned tfrt_number_thread(void) {
   static atomic_uint numbers_given;
-  static _Thread_local unsigned number;
-  if (TFRT_UNLIKELY(!number)) {
-    number = atomic_fetch_add_explicit(&numbers_given, 1, memory_order_relaxed) + 1;
-  }
-  return number;
+  return tfrt_own_number = atomic_fetch_add_explicit(&numbers_given, 1, memory_order_relaxed) + 1;
 }

@@ -12,8 +12,13 @@ const char *tfrt_isa_name(tfrt_isa isa);
 /* NULL names the best. Fails for an unknown name, or one that this CPU cannot run. */
 tfrt_status tfrt_isa_from_name(const char *name, tfrt_isa *out_isa);
 
+extern _Thread_local unsigned tfrt_own_number; /* 0 until it is first asked for. */
+unsigned tfrt_number_thread(void);
+
 /* A small number of the calling thread's own, for spreading threads over shards. */
-unsigned tfrt_thread_number(void);
+static inline unsigned tfrt_thread_number(void) {
+  return TFRT_LIKELY(tfrt_own_number) ? tfrt_own_number : tfrt_number_thread();
+}
 
 /* The floating-point control register. Kernels flush denormals, as TensorFlow's do, round to
  * nearest and trap nothing. */

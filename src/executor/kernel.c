@@ -26,13 +26,21 @@ static __attribute__((noinline)) tfrt_status output_any(tfrt_context *context, s
   return NULL;
 }
 
+/* Apart, so that the usual output needs no stack frame. */
+static __attribute__((noinline)) tfrt_status open_output(tfrt_context *context,
+                                                         tfrt_tensor *tensor) {
+  tfrt_tensor_open(tensor);
+  context->needs_tidying = true;
+  return NULL;
+}
+
 tfrt_status tfrt_output(tfrt_context *context, size_t output, tfrt_dtype dtype, int rank,
                         const int64_t *dims, tfrt_tensor **out_tensor) {
   tfrt_tensor *tensor = tfrt_tensor_take_small(context->pool, dtype, rank, dims);
   if (!tensor) return output_any(context, output, dtype, rank, dims, out_tensor);
   tfrt_output_set(context, output, tensor);
   *out_tensor = tensor;
-  return NULL;
+  return TFRT_LIKELY(tfrt_dtype_in(dtype, TFRT_PLAIN_TYPES)) ? NULL : open_output(context, tensor);
 }
 
 tfrt_status tfrt_output_scalar(tfrt_context *context, size_t output, tfrt_dtype dtype,

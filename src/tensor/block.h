@@ -37,6 +37,12 @@ static TFRT_ALWAYS_INLINE void tfrt_tensor_place_elements(tfrt_tensor *tensor, i
       (size_t)((char *)tensor + tfrt_pool_class_size(tensor->size_class) - data) - size);
 }
 
+/* For strings and objects. */
+static inline void tfrt_tensor_open(tfrt_tensor *tensor) {
+  memset(tensor->data, 0, tfrt_tensor_size(tensor));
+  tensor->flags = TFRT_TENSOR_OPEN;
+}
+
 /* `rank` is a constant, of at most 3. */
 static TFRT_ALWAYS_INLINE tfrt_tensor *tfrt_tensor_take_of_rank(tfrt_pool *pool, tfrt_dtype dtype,
                                                                 int rank, const int64_t *dims) {
@@ -59,11 +65,10 @@ static TFRT_ALWAYS_INLINE tfrt_tensor *tfrt_tensor_take_of_rank(tfrt_pool *pool,
   return tensor;
 }
 
-/* What tfrt_tensor_allocate gives, with no call, if it is small and plain and the pool has a block
- * for it. Otherwise NULL. */
+/* A tensor with unset elements, and with no call, if it is small and the pool has a block for it.
+ * Otherwise NULL. */
 static TFRT_ALWAYS_INLINE tfrt_tensor *tfrt_tensor_take_small(tfrt_pool *pool, tfrt_dtype dtype,
                                                               int rank, const int64_t *dims) {
-  if (!tfrt_dtype_in(dtype, TFRT_PLAIN_TYPES)) return NULL;
   switch (rank) {
     case 0: return tfrt_tensor_take_of_rank(pool, dtype, 0, dims);
     case 1: return tfrt_tensor_take_of_rank(pool, dtype, 1, dims);

@@ -76,10 +76,7 @@ static TFRT_ALWAYS_INLINE tfrt_status allocate(tfrt_pool *pool, tfrt_dtype dtype
       take_header(pool, dtype, rank, dims, count, TFRT_ALIGNMENT_SLACK + size, is_lasting);
   if (TFRT_UNLIKELY(!tensor)) return no_memory_for(pool, dtype, rank, dims);
   tfrt_tensor_place_elements(tensor, rank, size);
-  if (TFRT_UNLIKELY(!tfrt_dtype_in(dtype, TFRT_PLAIN_TYPES))) {
-    memset(tensor->data, 0, size);
-    tensor->flags = TFRT_TENSOR_OPEN;
-  }
+  if (TFRT_UNLIKELY(!tfrt_dtype_in(dtype, TFRT_PLAIN_TYPES))) tfrt_tensor_open(tensor);
   *out_tensor = tensor;
   return NULL;
 }

@@ -37,7 +37,7 @@ static TFRT_ALWAYS_INLINE void take_rows(size_t size, char *to, const char *tabl
       __builtin_prefetch(next + span - 1);
     }
     int64_t row = index_at(indices, is_wide, i);
-    if (TFRT_UNLIKELY(row < 0)) {
+    if (TFRT_UNLIKELY(is_wide && row < 0)) { /* Only tfrt_gather_rows has those. */
       memset(to, 0, size);
     } else {
       tfrt_move(to, table + (size_t)row * size, size);
@@ -58,9 +58,15 @@ static void gather_range(void *argument, size_t begin, size_t end, size_t partic
     size_t skipped = begin - run * job->run_length;
     size_t count = TFRT_MIN(job->run_length - skipped, end - begin);
     size_t first = batch * job->run_length + skipped;
-    TFRT_CALL_BY_SIZE(take_rows, job->row_size, job->to + begin * job->row_size,
-                      job->from + run * job->table_size, job->indices, job->is_wide, first,
-                      first + count);
+    char *to = job->to + begin * job->row_size;
+    const char *table = job->from + run * job->table_size;
+    if (job->is_wide) {
+      TFRT_CALL_BY_SIZE(take_rows, job->row_size, to, table, job->indices, true, first,
+                        first + count);
+    } else {
+      TFRT_CALL_BY_SIZE(take_rows, job->row_size, to, table, job->indices, false, first,
+                        first + count);
+    }
     begin += count;
     if (++run_in_batch == job->runs_per_batch) {
       run_in_batch = 0;

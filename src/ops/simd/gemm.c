@@ -40,6 +40,23 @@ static TFRT_ALWAYS_INLINE void add_outer_product(tile_sums sums, int rows, int p
   }
 }
 
+/* A single row uses each weight once, so finding it must cost no instruction of its own. */
+static TFRT_ALWAYS_INLINE void add_row_product(vf32 *sums, int panels, const float *a, size_t depth,
+                                               const float *b, size_t b_stride,
+                                               size_t panel_stride) {
+  const char *starts[TFRT_GEMM_MAX_PANELS];
+  UNROLLED for (int p = 0; p < panels; p++) {
+    starts[p] = (const char *)(b + p * panel_stride);
+    __asm__("" : "+r"(starts[p]));
+  }
+  for (size_t at = 0; depth; depth--, a++, at += b_stride * sizeof(float)) {
+    __asm__("" : "+r"(at)); /* One offset for them all. */
+    vf32 x = vf32_splat(*a);
+    UNROLLED for (int p = 0; p < panels; p++) sums[p] +=
+        x * vf32_load((const void *)(starts[p] + at));
+  }
+}
+
 static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile_run *run, int rows,
                                               int panels) {
   /* A small tile has too few sums to hide an addition's latency, so it keeps several sets. */
@@ -71,6 +88,11 @@ static TFRT_ALWAYS_INLINE void multiply_tiles(const tfrt_gemm_strip *strip, tile
         UNROLLED for (int i = 0; i < rows; i++) a[i] = strip->a + (row + i) * strip->a_stride;
       }
       left -= size;
+      if (rows == 1 && sets == 1) {
+        add_row_product(sums[0][0], panels, a[0], size, b, b_stride, panel_stride);
+        b += size * b_stride;
+        continue;
+      }
       for (; k + UNROLL <= size; k += UNROLL) {
         UNROLLED for (int u = 0; u < UNROLL; u++) {
           if (u % STEPS_PER_PREFETCH == 0 && rows > 1) {
