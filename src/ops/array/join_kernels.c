@@ -3,6 +3,7 @@
 
 #include "ops/array/bands.h"
 #include "ops/array/elements.h"
+#include "ops/array/join_shape.h"
 #include "ops/array/strided_copy.h"
 #include "ops/prepare.h"
 
@@ -36,29 +37,25 @@ static tfrt_status join(tfrt_context *context, size_t first, size_t count, int a
   return NULL;
 }
 
-static tfrt_status concat(tfrt_context *context, size_t first, size_t axis_input) {
-  size_t count = tfrt_input_count(context) - 1;
-  const tfrt_tensor *model = tfrt_input(context, first);
-  int64_t given, total = 0;
-  TFRT_TRY(tfrt_int_input(context, axis_input, "the axis", &given));
-  TFRT_REQUIRE(model->rank > 0, "cannot concatenate scalars");
-  int axis;
-  TFRT_TRY(tfrt_axis_normalize(given, model->rank, &axis));
-  for (size_t i = 0; i < count; i++) {
-    const tfrt_tensor *input = tfrt_input(context, first + i);
-    bool fits = input->rank == model->rank;
-    for (int j = 0; fits && j < model->rank; j++) {
-      fits = j == axis || input->dims[j] == model->dims[j];
-    }
-    TFRT_REQUIRE(fits, "input %zu has shape %s, which must equal the first's, %s, but on axis %d",
-                 i, TFRT_SHAPE_TEXT(input), TFRT_SHAPE_TEXT(model), axis);
-    TFRT_REQUIRE(!__builtin_add_overflow(total, input->dims[axis], &total),
-                 "the sizes on axis %d overflow", axis);
+static TFRT_ALWAYS_INLINE tfrt_status check_and_join(tfrt_context *context, size_t first,
+                                                     size_t count, bool stacks, int64_t axis) {
+  const tfrt_tensor *part = tfrt_input(context, first);
+  tfrt_join_shape shape;
+  TFRT_TRY(tfrt_join_shape_init(&shape, stacks, axis, part->rank, part->dims));
+  for (size_t i = 1; i < count; i++) {
+    part = tfrt_input(context, first + i);
+    TFRT_TRY(tfrt_join_shape_add(&shape, i, part->rank, part->dims));
   }
-  tfrt_shape shape;
-  tfrt_tensor_get_shape(model, &shape);
-  shape.dims[axis] = total;
-  return join(context, first, count, axis, shape.rank, shape.dims);
+  int64_t dims[TFRT_MAX_RANK + 1];
+  int rank = tfrt_join_shape_whole(&shape, dims);
+  if (stacks && count == 1) return tfrt_output_reshaped(context, rank, dims);
+  return join(context, first, count, shape.axis, rank, dims);
+}
+
+static tfrt_status concat(tfrt_context *context, size_t first, size_t axis_input) {
+  int64_t axis;
+  TFRT_TRY(tfrt_int_input(context, axis_input, "the axis", &axis));
+  return check_and_join(context, first, tfrt_input_count(context) - 1, false, axis);
 }
 
 static tfrt_status concat_run(const void *state, tfrt_context *context) {
@@ -72,20 +69,7 @@ static tfrt_status concat_v2_run(const void *state, tfrt_context *context) {
 }
 
 static tfrt_status pack_run(const void *state, tfrt_context *context) {
-  size_t count = tfrt_input_count(context);
-  const tfrt_tensor *model = tfrt_input(context, 0);
-  int axis;
-  TFRT_TRY(tfrt_axis_normalize(*(const int64_t *)state, model->rank + 1, &axis));
-  for (size_t i = 1; i < count; i++) {
-    TFRT_REQUIRE(tfrt_tensor_same_shape(tfrt_input(context, i), model),
-                 "input %zu has shape %s, but the first has shape %s", i,
-                 TFRT_SHAPE_TEXT(tfrt_input(context, i)), TFRT_SHAPE_TEXT(model));
-  }
-  int64_t dims[TFRT_MAX_RANK + 1];
-  for (int i = 0; i < model->rank; i++) dims[i + (i >= axis)] = model->dims[i];
-  dims[axis] = (int64_t)count;
-  if (count == 1) return tfrt_output_reshaped(context, model->rank + 1, dims);
-  return join(context, 0, count, axis, model->rank + 1, dims);
+  return check_and_join(context, 0, tfrt_input_count(context), true, *(const int64_t *)state);
 }
 
 /* How SplitV sizes its pieces. */

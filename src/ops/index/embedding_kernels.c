@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "ops/array/elements.h"
+#include "ops/array/join_shape.h"
 #include "ops/index/indices.h"
 #include "ops/kernel_def.h"
 
@@ -95,28 +96,21 @@ static TFRT_ALWAYS_INLINE bool is_like_previous(const part *source, const tfrt_c
 static tfrt_status shape_result(const join_rows *op, const tfrt_context *context,
                                 part_shape *result, int *out_axis) {
   shape_of(op->parts, tfrt_input(context, op->parts->input), result);
-  *out_axis = 0;
-  if (op->kind != SUM)
-    TFRT_TRY(tfrt_axis_normalize(op->axis, result->rank + (op->kind == STACK), out_axis));
-  int free_axis = op->kind == CONCAT ? *out_axis : -1;
-  int64_t length = free_axis < 0 ? 1 : result->dims[free_axis], total = length;
+  /* The terms of a sum must agree as the parts of a stack do. */
+  tfrt_join_shape whole;
+  TFRT_TRY(tfrt_join_shape_init(&whole, op->kind != CONCAT, op->kind == SUM ? 0 : op->axis,
+                                result->rank, result->dims));
   for (size_t i = 1; i < op->part_count; i++) {
-    if (!is_like_previous(&op->parts[i], context)) {
-      part_shape shape;
-      shape_of(&op->parts[i], tfrt_input(context, op->parts[i].input), &shape);
-      bool fits = shape.rank == result->rank;
-      for (int d = 0; fits && d < shape.rank; d++)
-        fits = d == free_axis || shape.dims[d] == result->dims[d];
-      TFRT_REQUIRE(fits, "input %zu has shape %s, which does not go with the shape %s of input 0",
-                   i, TFRT_SHAPE_TEXT(&shape), TFRT_SHAPE_TEXT(result));
-      if (free_axis >= 0) length = shape.dims[free_axis];
+    if (is_like_previous(&op->parts[i], context)) {
+      TFRT_TRY(tfrt_join_shape_repeat(&whole));
+      continue;
     }
-    TFRT_REQUIRE(!__builtin_add_overflow(total, length, &total), "the joined axis is too long");
+    part_shape shape;
+    shape_of(&op->parts[i], tfrt_input(context, op->parts[i].input), &shape);
+    TFRT_TRY(tfrt_join_shape_add(&whole, i, shape.rank, shape.dims));
   }
-  if (op->kind == STACK) {
-    for (int d = result->rank++; d > *out_axis; d--) result->dims[d] = result->dims[d - 1];
-  }
-  if (op->kind != SUM) result->dims[*out_axis] = total;
+  if (op->kind != SUM) result->rank = tfrt_join_shape_whole(&whole, result->dims);
+  *out_axis = whole.axis;
   return NULL;
 }
 
@@ -225,7 +219,7 @@ static tfrt_status join_rows_run(const void *state, tfrt_context *context) {
   static const double PART_NS = 10, BYTE_NS = 0.03; /* A row is seldom in the cache. */
   const join_rows *op = state;
   part_shape shape;
-  int axis;
+  int axis = 0;
   TFRT_TRY(check_ids(op, context));
   TFRT_TRY(shape_result(op, context, &shape, &axis));
   tfrt_tensor *result;

@@ -184,6 +184,10 @@ END_TEST
 START_TEST(names_what_does_not_fit) {
   tfrt_tensor *x = two_by_three(), *row = I32(DIMS(3), 1, 2, 3);
   ASSERT_INVALID("input 1 has shape [3]", "ConcatV2", INPUTS(x, row, int_scalar(0)));
+  ASSERT_INVALID("cannot concatenate scalars", "ConcatV2",
+                 INPUTS(int_scalar(1), int_scalar(2), int_scalar(0)));
+  tfrt_tensor *half = ZEROS(TFRT_FLOAT32, DIMS(0, INT64_MAX / 2 + 1));
+  ASSERT_INVALID("axis 1 overflow", "ConcatV2", INPUTS(half, half, int_scalar(-1)));
   ASSERT_INVALID("input 1 has shape [3]", "Pack", INPUTS(x, row));
   ASSERT_INVALID("into 2 equal pieces", "Split", INPUTS(int_scalar(1), x),
                  ATTRS(INT_ATTR("num_split", 2)));

@@ -1,6 +1,7 @@
 /* "fused.joined": a fused run whose last results are written straight into their stack or
  * concatenation. */
 #include "ops/array/bands.h"
+#include "ops/array/join_shape.h"
 #include "ops/math/fused/execute.h"
 
 typedef struct {
@@ -35,24 +36,12 @@ static tfrt_status joined_prepare(tfrt_node *node, void *state) {
 static tfrt_status find_whole(const joined *op, const tfrt_fused_layout *layout,
                               whole_shape *whole) {
   tfrt_fused_shape *const *parts = layout->shapes + op->program.input_count + op->whole_output;
-  const tfrt_fused_shape *first = parts[0];
-  TFRT_REQUIRE(op->stacks || first->rank, "cannot concatenate scalars");
-  whole->rank = first->rank + op->stacks;
-  TFRT_TRY(tfrt_axis_normalize(op->axis, whole->rank, &whole->axis));
-  int axis = whole->axis;
-  for (int i = 0; i < first->rank; i++) whole->dims[i + (op->stacks && i >= axis)] = first->dims[i];
-  whole->dims[axis] = 0;
-  for (size_t i = 0; i < op->program.output_count - op->whole_output; i++) {
-    bool fits = parts[i]->rank == first->rank;
-    for (int j = 0; fits && j < first->rank; j++) {
-      fits = (j == axis && !op->stacks) || parts[i]->dims[j] == first->dims[j];
-    }
-    TFRT_REQUIRE(fits, "input %zu has shape %s, which does not fit the first's, %s, on axis %d", i,
-                 TFRT_SHAPE_TEXT(parts[i]), TFRT_SHAPE_TEXT(first), axis);
-    TFRT_REQUIRE(!__builtin_add_overflow(whole->dims[axis], op->stacks ? 1 : parts[i]->dims[axis],
-                                         &whole->dims[axis]),
-                 "the sizes on axis %d overflow", axis);
-  }
+  tfrt_join_shape shape;
+  TFRT_TRY(tfrt_join_shape_init(&shape, op->stacks, op->axis, parts[0]->rank, parts[0]->dims));
+  for (size_t i = 1; i < op->program.output_count - op->whole_output; i++)
+    TFRT_TRY(tfrt_join_shape_add(&shape, i, parts[i]->rank, parts[i]->dims));
+  whole->rank = tfrt_join_shape_whole(&shape, whole->dims);
+  whole->axis = shape.axis;
   return NULL;
 }
 
