@@ -1,12 +1,9 @@
 #include "api/options.h"
 
-#include <string.h>
-
 enum { LARGEST_STRUCT = 4096 };
 
-tfrt_status tfrt_options_read(const void *given, void *out_options, size_t size) {
+tfrt_status tfrt_options_convert(const void *given, void *out_options, size_t size) {
   memset(out_options, 0, size);
-  if (!given) return NULL;
   size_t given_size = *(const size_t *)given;
   TFRT_REQUIRE(given_size >= sizeof given_size && given_size <= LARGEST_STRUCT,
                "struct_size is %zu; set it to the size of its struct", given_size);

@@ -111,15 +111,7 @@ static tfrt_status hand_over(const tfrt_signature *signature, const tfrt_run_opt
 static tfrt_status read_call(const tfrt_signature *signature, const tfrt_run_options *given,
                              tfrt_run_options *out_options) {
   TFRT_REQUIRE(signature, "the signature is NULL");
-  if (!given) {
-    *out_options = (tfrt_run_options){0};
-    return NULL;
-  }
-  if (TFRT_LIKELY(given->struct_size == sizeof *given)) {
-    *out_options = *given;
-  } else {
-    TFRT_TRY(tfrt_options_read(given, out_options, sizeof *out_options));
-  }
+  TFRT_TRY(tfrt_options_read(given, out_options, sizeof *out_options));
   TFRT_REQUIRE(!out_options->output_buffers || out_options->output_buffer_sizes,
                "output_buffers needs output_buffer_sizes");
   return NULL;
