@@ -151,10 +151,43 @@ START_TEST(a_deadline_still_stops_the_loop) {
 }
 END_TEST
 
+#define PAIR I ", " F
+
+// clang-format off
+static const char spelled_program[] =
+    "func.func @main(%%i: " I ", %%a: " F ") -> " F " {\n"
+    "  %%r:2 = \"tf.While\"(%%i, %%a)"
+    " {body = @body, cond = @cond, is_stateless = true} : (" PAIR ") -> (" PAIR ")\n"
+    "  func.return %%r#1 : " F "\n"
+    "}\n"
+    "func.func private @cond(%%i: " I ", %%a: " F ") -> tensor<*xi1> {\n"
+    "  %%most = " NUMBER("5")
+    "  %%below = " BINARY("Less", "%%i, %%most", I, "tensor<*xi1>")
+    "  func.return %%below : tensor<*xi1>\n"
+    "}\n"
+    "func.func private @body(%%i: " I ", %%a: " F ") -> (" PAIR ") {\n"
+    "  %%step = " NUMBER("1")
+    "  %%j = " BINARY("AddV2", "%%i, %%step", I, I)
+    "  %%b = \"fused.elementwise\"(%s) {steps = [0, 0, 0, 0], origins = [\"b\"], results = [1],"
+    " constants = []} : (" I ") -> " F "\n"
+    "  func.return %%j, %%b : " PAIR "\n"
+    "}\n";
+// clang-format on
+
+START_TEST(a_spelled_out_run_that_reads_a_counter_is_refused) {
+  test_pair *pair = test_pair_create();
+  tfrt_text_format(&pair->body, spelled_program, _i ? "%j" : "%i");
+  tfrt_model *model = test_program(test_runtime(TFRT_NO_WORKERS), tfrt_text_string(&pair->body));
+  ASSERT_FAILS(TRY_CALL(test_signature(model, "main"), INPUTS(I32(SCALAR, 0), F32(SCALAR, 1))),
+               TFRT_INVALID_ARGUMENT, "operand 0 must be float32");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   ADD_ISA_TEST(tests, loops_end_on_the_same_turn_with_the_same_bits);
   tcase_add_loop_test(tests, a_counter_may_move_either_way_by_any_stride, 0,
                       TFRT_COUNT_OF(strided_loops));
   tcase_add_test(tests, a_counter_as_a_float_rounds_as_its_cast_does);
+  tcase_add_loop_test(tests, a_spelled_out_run_that_reads_a_counter_is_refused, 0, 2);
   tcase_add_test(tests, a_deadline_still_stops_the_loop);
 }

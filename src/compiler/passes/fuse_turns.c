@@ -123,6 +123,11 @@ static bool match(const tfrt_compilation *compilation, tfrt_op *function, counte
   for (tfrt_op *op = body->first; op != body->last; op = op->next) {
     if (op->mark.number == UNSUITABLE) return false;
   }
+  /* Steps and tests will follow the run. Only a run that a file spells out can read them. */
+  for (size_t i = 0; i < loop->run->operand_count; i++) {
+    const tfrt_value *operand = tfrt_op_operand(loop->run, i);
+    if (has_role(operand, STEP) || has_role(operand, TEST)) return false;
+  }
   for (size_t i = 0; i < body->argument_count; i++) {
     const tfrt_value *argument = body->arguments[i], *next = next_value(loop, argument);
     bool counts = has_role(next, STEP) && tfrt_op_operand(next->producer, 0) == argument;
