@@ -4,8 +4,6 @@
 
 enum { MAX_PORTS = 1 << 16 };
 
-static void free_frames(void *shelf) { tfrt_shelf_deinit(shelf, tfrt_free); }
-
 tfrt_status tfrt_one_kernel_plan(tfrt_arena *arena, const char *name, tfrt_start_fn *start,
                                  const void *state, size_t input_count, size_t output_count,
                                  const tfrt_callable **out_callable) {
@@ -38,8 +36,7 @@ tfrt_status tfrt_one_kernel_plan(tfrt_arena *arena, const char *name, tfrt_start
                               .instructions = instructions,
                               .stream_starts = &stream_start};
   *out_callable = callable;
-  TFRT_TRY(tfrt_shelf_init(&callable->idle_frames, arena->memory, IDLE_FRAMES));
-  return tfrt_arena_defer(arena, free_frames, &callable->idle_frames);
+  return tfrt_callable_keep_frames(callable, arena, IDLE_FRAMES);
 }
 
 typedef struct {

@@ -7,8 +7,6 @@
 #include "compiler/lower.h"
 #include "ops/fallback/fallback.h"
 
-static void free_frames(void *shelf) { tfrt_shelf_deinit(shelf, tfrt_free); }
-
 static tfrt_status declare(tfrt_plan_builder *builder, const tfrt_op *function, tfrt_role role,
                            tfrt_linked_function **out_linked) {
   tfrt_arena *scratch = &builder->compilation->scratch,
@@ -29,9 +27,7 @@ static tfrt_status declare(tfrt_plan_builder *builder, const tfrt_op *function, 
   callable->result_count = (uint32_t)body->last->operand_count - (role == TFRT_AS_LOOP_BODY);
   callable->borrows_arguments = role == TFRT_AS_ENTRY_POINT;
   const tfrt_engine *engine = builder->compilation->environment->engine;
-  TFRT_TRY(
-      tfrt_shelf_init(&callable->idle_frames, engine->memory, tfrt_engine_shelf_capacity(engine)));
-  TFRT_TRY(tfrt_arena_defer(arena, free_frames, &callable->idle_frames));
+  TFRT_TRY(tfrt_callable_keep_frames(callable, arena, tfrt_engine_shelf_capacity(engine)));
   TFRT_TRY(tfrt_map_put(&builder->linked[role], scratch, tfrt_bytes_of(name), linked));
   *out_linked = linked;
   return TFRT_PUSH(scratch, &builder->unlowered, linked);

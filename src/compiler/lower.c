@@ -2,6 +2,8 @@
 #include "compiler/lower.h"
 
 #include "compiler/streams.h"
+#include "compiler/stretches.h"
+#include "tfrt_fallback/model.h"
 
 /* Where a value is. A value's `mark.pointer` leads here. */
 typedef struct {
@@ -139,7 +141,7 @@ static tfrt_status emit(lowering *self, tfrt_instruction instruction, size_t inp
   instruction.wiring.operands = *out_operands;
   instruction.wiring.input_count = (uint32_t)input_count;
   instruction.wiring.output_count = (uint32_t)output_count;
-  return TFRT_PUSH(self->arena, &self->instructions, instruction);
+  return TFRT_PUSH(self->scratch, &self->instructions, instruction);
 }
 
 static uint32_t operand_in(size_t segment, const tfrt_value *value) {
@@ -237,18 +239,18 @@ static tfrt_status emit_segment(lowering *self, size_t index) {
   return NULL;
 }
 
-/* A vector that grows would leave all its smaller arrays in the module. */
+/* A vector that grows would leave all its smaller arrays behind. */
 static tfrt_status reserve_instructions(lowering *self) {
   size_t count = self->unused_values + 2 * self->edges.count;
   for (size_t i = 0; i < self->streams.segments.count; i++) count += segment_at(self, i)->ops.count;
   self->instructions.capacity = count;
-  return TFRT_ARENA_NEW(self->arena, self->instructions.items, count);
+  return TFRT_ARENA_NEW(self->scratch, self->instructions.items, count);
 }
 
 static tfrt_status emit_streams(lowering *self) {
   size_t count = self->streams.first_segments.count;
   uint32_t *starts;
-  TFRT_TRY(TFRT_ARENA_NEW(self->arena, starts, count));
+  TFRT_TRY(TFRT_ARENA_NEW(self->scratch, starts, count));
   for (size_t i = 0; !self->callable->borrows_arguments && i < self->body->argument_count; i++) {
     TFRT_TRY(drop_if_unused(self, self->body->arguments[i]));
   }
@@ -313,7 +315,8 @@ static tfrt_status lower(lowering *self) {
   callable->edge_count = (uint32_t)self->edges.count;
   callable->instruction_count = (uint32_t)self->instructions.count;
   callable->instructions = self->instructions.items;
-  return NULL;
+  return tfrt_finish_instructions(callable, self->arena,
+                                  !builder->compilation->options->disable_fusion);
 }
 
 tfrt_status tfrt_lower_function(tfrt_plan_builder *builder) {

@@ -118,6 +118,7 @@ tfrt_status tfrt_select_instruction(tfrt_plan_builder *builder, const tfrt_op *o
     instruction->start = kernel.def->start;
   } else {
     instruction->run = kernel.def->run;
+    instruction->tape = kernel.def->tape;
   }
   instruction->state = kernel.state;
   *out_cache_size = kernel.cache_size;

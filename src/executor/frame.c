@@ -1,5 +1,7 @@
 #include "executor/frame.h"
 
+#include "executor/tape/tape.h"
+
 static tfrt_frame *create_frame(const tfrt_callable *callable, tfrt_memory *memory) {
   size_t caches_at = sizeof(tfrt_frame) + callable->stream_count * sizeof(tfrt_stream);
   size_t slots_at = caches_at + TFRT_ROUND_UP(callable->cache_size, TFRT_CACHE_LINE);
@@ -57,6 +59,23 @@ void tfrt_frame_empty(tfrt_frame *frame, tfrt_pool *pool) {
               callable->slot_count);
 }
 
+static void free_frame(void *block) {
+  const tfrt_frame *frame = block;
+  for (size_t i = 0; i < frame->callable->instruction_count; i++) {
+    const tfrt_instruction *instruction = &frame->callable->instructions[i];
+    if (instruction->opcode == TFRT_TAPE)
+      tfrt_arena_deinit(&tfrt_tape_of(&frame->streams->context, instruction)->arena);
+  }
+  tfrt_free(block);
+}
+
 void tfrt_frame_give(tfrt_frame *frame) {
-  if (!tfrt_shelf_put(&frame->callable->idle_frames, frame)) tfrt_free(frame);
+  if (!tfrt_shelf_put(&frame->callable->idle_frames, frame)) free_frame(frame);
+}
+
+static void free_frames(void *shelf) { tfrt_shelf_deinit(shelf, free_frame); }
+
+tfrt_status tfrt_callable_keep_frames(tfrt_callable *callable, tfrt_arena *arena, size_t count) {
+  TFRT_TRY(tfrt_shelf_init(&callable->idle_frames, arena->memory, count));
+  return tfrt_arena_defer(arena, free_frames, &callable->idle_frames);
 }

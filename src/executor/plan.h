@@ -7,13 +7,15 @@
  * 0 starts the function and ends it, once it has heard from all the others. */
 #pragma once
 
+#include "base/arena.h"
 #include "executor/call.h"
-#include "executor/kernel.h"
+#include "executor/taping.h"
 
 typedef enum {
   TFRT_KERNEL,
   TFRT_ASYNC_KERNEL,
   TFRT_DROP,    /* Only releases its operands. */
+  TFRT_TAPE,    /* The next `number` are kernels and drops that a tape may do. See tape/tape.h. */
   TFRT_CALL,    /* Runs `callees[0]` on the operands. */
   TFRT_IF,      /* Runs `callees[0]` or `[1]`, as operand 0 is true or false, on the others. */
   TFRT_CASE,    /* Likewise by number; out of range means the last. */
@@ -43,9 +45,10 @@ typedef struct {
     tfrt_start_fn *start;
     const tfrt_callable *const *callees;
   };
+  tfrt_tape_fn *tape; /* May be NULL. */
   const void *state;
   const tfrt_origin *origin; /* NULL for the plan's own plumbing. */
-  uint32_t number;           /* An edge; or how many callees there are. */
+  uint32_t number;           /* An edge; or how many callees or instructions there are. */
   uint8_t opcode;
   bool releases; /* Some operand dies. */
 } tfrt_instruction;
@@ -68,8 +71,11 @@ struct tfrt_callable {
   const tfrt_instruction *instructions;
   const uint32_t *stream_starts;
   const tfrt_edge *edges;
-  tfrt_shelf idle_frames; /* Of blocks for tfrt_free. */
+  tfrt_shelf idle_frames;
 };
+
+/* Lets a callable keep that many idle frames, for as long as the arena lasts. */
+tfrt_status tfrt_callable_keep_frames(tfrt_callable *callable, tfrt_arena *arena, size_t count);
 
 /* Puts the origin before the message. */
 tfrt_status tfrt_origin_annotate(const tfrt_origin *origin, tfrt_status status);

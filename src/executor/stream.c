@@ -4,8 +4,9 @@
  * edges. So every stream ends, stream 0 ends last, and it frees what the frame holds. */
 #include "executor/stream.h"
 
-#include "executor/context.h"
+#include "executor/operands.h"
 #include "executor/recorder.h"
+#include "executor/tape/tape.h"
 #include "tensor/values.h"
 
 /* Less work than this does not repay a hand-over to another thread. */
@@ -58,54 +59,20 @@ static tfrt_task *as_task(tfrt_stream *stream) {
 
 /* Operands */
 
-static TFRT_ALWAYS_INLINE void release_operands(tfrt_context *context, const tfrt_wiring *wiring,
-                                                tfrt_pool *pool) {
-  tfrt_tensor **slots = context->slots;
-  uint64_t moved = context->moved;
-  context->moved = 0;
-  for (const uint32_t *operand = wiring->operands, *end = operand + wiring->input_count;
-       operand < end; operand++, moved >>= 1) {
-    if (!(*operand & TFRT_OPERAND_DIES)) continue;
-    tfrt_tensor **slot = &slots[*operand >> TFRT_OPERAND_SHIFT];
-    if (!(moved & 1)) tfrt_tensor_recycle(pool, *slot);
-    *slot = NULL;
-  }
-}
-
-/* A reference to an operand. Only a value's last place among the operands is marked as dying, so
- * they can all be taken in order. */
-static TFRT_ALWAYS_INLINE tfrt_tensor *take_operand(tfrt_tensor **slots, uint32_t operand) {
-  tfrt_tensor **slot = &slots[operand >> TFRT_OPERAND_SHIFT], *tensor = *slot;
-  if (!(operand & TFRT_OPERAND_DIES)) return tfrt_tensor_retain(tensor);
-  *slot = NULL;
-  return tensor;
-}
-
 static TFRT_ALWAYS_INLINE void drop_operand(tfrt_tensor **slots, uint32_t operand,
                                             tfrt_pool *pool) {
-  if (operand & TFRT_OPERAND_DIES) tfrt_tensor_recycle(pool, take_operand(slots, operand));
-}
-
-static const uint32_t *output_slots(const tfrt_wiring *wiring) {
-  return wiring->operands + wiring->input_count;
+  if (operand & TFRT_OPERAND_DIES) tfrt_tensor_recycle(pool, tfrt_take_operand(slots, operand));
 }
 
 /* Passes the operands from `first` on to the outputs. */
 static TFRT_ALWAYS_INLINE void pass_on(tfrt_tensor **slots, const tfrt_wiring *wiring,
                                        uint32_t first) {
   for (uint32_t i = first; i < wiring->input_count; i++) {
-    slots[output_slots(wiring)[i - first]] = take_operand(slots, wiring->operands[i]);
+    slots[tfrt_output_slots(wiring)[i - first]] = tfrt_take_operand(slots, wiring->operands[i]);
   }
 }
 
 /* Kernels */
-
-static TFRT_ALWAYS_INLINE void end_kernel(const runner *self, tfrt_context *context,
-                                          const tfrt_instruction *instruction, tfrt_status status) {
-  if (TFRT_UNLIKELY(context->needs_tidying)) status = tfrt_context_tidy(context, status);
-  if (instruction->releases) release_operands(context, &instruction->wiring, self->pool);
-  if (TFRT_UNLIKELY(status)) fail(self, instruction, status);
-}
 
 static TFRT_ALWAYS_INLINE void trace_kernel(const runner *self, const tfrt_instruction *instruction,
                                             int64_t start) {
@@ -145,7 +112,7 @@ void tfrt_kernel_finish(tfrt_context *context, tfrt_status status) {
 static void end_async_kernel(const runner *self, tfrt_stream *stream) {
   stream->is_in_kernel = false;
   stream->context.pool = self->pool;
-  end_kernel(self, &stream->context, stream->next++, stream->kernel_status);
+  tfrt_end_kernel(&stream->context, self->pool, stream->next++, stream->kernel_status);
 }
 
 /* Edges */
@@ -255,7 +222,7 @@ static tfrt_status enter_callee(const runner *self, tfrt_stream *caller,
   tfrt_frame *frame = tfrt_frame_take(callee, self->request);
   if (!frame) return tfrt_out_of_memory();
   for (uint32_t i = first; i < wiring->input_count; i++) {
-    frame->slots[i - first] = take_operand(slots, wiring->operands[i]);
+    frame->slots[i - first] = tfrt_take_operand(slots, wiring->operands[i]);
   }
   frame->caller = caller;
   frame->depth = caller->frame->depth + 1;
@@ -268,13 +235,13 @@ static tfrt_status enter_callee(const runner *self, tfrt_stream *caller,
 static tfrt_stream *leave(runner *self, tfrt_frame *frame, const tfrt_instruction *instruction,
                           bool has_stopped) {
   tfrt_stream *caller = frame->caller;
-  const uint32_t *targets = caller ? output_slots(&caller->next->wiring) : NULL;
+  const uint32_t *targets = caller ? tfrt_output_slots(&caller->next->wiring) : NULL;
   for (uint32_t i = 0; i < frame->callable->result_count; i++) {
     uint32_t operand = instruction->opcode == TFRT_RETURN
                            ? instruction->wiring.operands[i]
                            : i << TFRT_OPERAND_SHIFT | TFRT_OPERAND_DIES;
     *(caller ? &caller->context.slots[targets[i]] : &frame->call->results[i]) =
-        has_stopped ? NULL : take_operand(frame->slots, operand);
+        has_stopped ? NULL : tfrt_take_operand(frame->slots, operand);
   }
   if (has_stopped) tfrt_frame_empty(frame, self->pool);
   if (caller) {
@@ -298,8 +265,8 @@ static TFRT_ALWAYS_INLINE tfrt_status end_turn(const runner *self, tfrt_tensor *
   pass_on(slots, wiring, 1);
   const uint32_t *arguments = instruction->state;
   for (uint32_t i = 0; i < wiring->output_count; i++) {
-    slots[arguments[i]] = slots[output_slots(wiring)[i]];
-    slots[output_slots(wiring)[i]] = NULL;
+    slots[arguments[i]] = slots[tfrt_output_slots(wiring)[i]];
+    slots[tfrt_output_slots(wiring)[i]] = NULL;
   }
   return NULL;
 }
@@ -351,7 +318,8 @@ static TFRT_ALWAYS_INLINE tfrt_stream *interpret(runner *self, tfrt_stream *stre
     if (TFRT_LIKELY(instruction->opcode == TFRT_KERNEL && !has_stopped)) {
       context->wiring = &instruction->wiring;
       int64_t start = is_watchful && self->is_tracing ? tfrt_now() : 0;
-      end_kernel(self, context, instruction, instruction->run(instruction->state, context));
+      tfrt_end_kernel(context, self->pool, instruction,
+                      instruction->run(instruction->state, context));
       trace_kernel(self, instruction, start);
       continue;
     }
@@ -360,7 +328,11 @@ static TFRT_ALWAYS_INLINE tfrt_stream *interpret(runner *self, tfrt_stream *stre
     switch ((tfrt_opcode)instruction->opcode) {
       case TFRT_KERNEL: break;
       case TFRT_ASYNC_KERNEL: return start_kernel(self, stream, instruction) ? stream : NULL;
-      case TFRT_DROP: release_operands(context, &instruction->wiring, self->pool); break;
+      case TFRT_DROP: tfrt_release_operands(context, &instruction->wiring, self->pool); break;
+      case TFRT_TAPE:
+        if (is_watchful && self->is_tracing) break; /* A trace shows each op. */
+        next = tfrt_tape_run(stream, instruction, &self->slice.turns_before_look);
+        break;
       case TFRT_CALL:
       case TFRT_IF:
       case TFRT_CASE:

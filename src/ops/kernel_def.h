@@ -2,7 +2,7 @@
  * `const tfrt_kernel_def tfrt_NAME_kernels[]`, which ends with {0}; the build finds it. */
 #pragma once
 
-#include "executor/kernel.h"
+#include "executor/taping.h"
 #include "ops/node.h"
 
 typedef struct tfrt_kernel_def {
@@ -20,6 +20,7 @@ typedef struct tfrt_kernel_def {
 
   tfrt_run_fn *run; /* One of these two. */
   tfrt_start_fn *start;
+  tfrt_tape_fn *tape; /* Optional: repeats a `run` on small values at less cost. */
 
   /* For an op outside the "tf" dialect: it has effects, so it keeps its place and is never folded.
    */

@@ -4,6 +4,7 @@
 #include "ops/array/elements.h"
 #include "ops/array/range.h"
 #include "ops/array/strided_copy.h"
+#include "ops/array/taped_moves.h"
 #include "ops/prepare.h"
 
 #define VALUE_TYPES (TFRT_PLAIN_TYPES | TFRT_ONLY(TFRT_STRING))
@@ -103,18 +104,25 @@ static tfrt_status lin_space_run(const void *state, tfrt_context *context) {
 }
 
 const tfrt_kernel_def tfrt_fill_kernels[] = {
-    {.op = "Fill", .run = fill_run},
+    {.op = "Fill", .run = fill_run, .tape = tfrt_tape_moves_all_but_first},
     {.op = "Empty",
      .type_attr = "dtype",
      .dtypes = VALUE_TYPES,
      TFRT_OUTPUT_DTYPE_STATE,
      .run = empty_run},
-    {.op = "ZerosLike", .dtypes = VALUE_TYPES, .run = zeros_like_run},
-    {.op = "OnesLike", .dtypes = TFRT_NUMBER_TYPES | TFRT_ONLY(TFRT_BOOL), .run = ones_like_run},
+    {.op = "ZerosLike",
+     .dtypes = VALUE_TYPES,
+     .run = zeros_like_run,
+     .tape = tfrt_tape_from_shapes},
+    {.op = "OnesLike",
+     .dtypes = TFRT_NUMBER_TYPES | TFRT_ONLY(TFRT_BOOL),
+     .run = ones_like_run,
+     .tape = tfrt_tape_from_shapes},
     {.op = "Range",
      .type_attr = "Tidx",
      .dtypes = TFRT_REAL_TYPES & ~TFRT_ONLY(TFRT_UINT64),
-     .run = range_run},
+     .run = range_run,
+     .tape = tfrt_tape_only_fixed},
     {.op = "LinSpace", .dtypes = TFRT_FLOAT_TYPES, .run = lin_space_run},
     {0},
 };

@@ -5,6 +5,7 @@
 #include "ops/array/elements.h"
 #include "ops/array/join_shape.h"
 #include "ops/array/strided_copy.h"
+#include "ops/array/taped_moves.h"
 #include "ops/prepare.h"
 
 static void add_band(tfrt_bands *job, const tfrt_tensor *tensor, int axis) {
@@ -163,11 +164,11 @@ static tfrt_status split_v_run(const void *state, tfrt_context *context) {
 }
 
 const tfrt_kernel_def tfrt_join_kernels[] = {
-    {.op = "Concat", .run = concat_run},
-    {.op = "ConcatV2", .run = concat_v2_run},
-    {.op = "Pack", TFRT_INT_ATTR_STATE("axis"), .run = pack_run},
-    {.op = "Unpack", TFRT_INT_ATTR_STATE("axis"), .run = unpack_run},
-    {.op = "Split", .run = split_run},
-    {.op = "SplitV", .run = split_v_run},
+    {.op = "Concat", .run = concat_run, .tape = tfrt_tape_moves_all_but_first},
+    {.op = "ConcatV2", .run = concat_v2_run, .tape = tfrt_tape_moves_all_but_last},
+    {.op = "Pack", TFRT_INT_ATTR_STATE("axis"), .run = pack_run, .tape = tfrt_tape_moves_all},
+    {.op = "Unpack", TFRT_INT_ATTR_STATE("axis"), .run = unpack_run, .tape = tfrt_tape_moves_first},
+    {.op = "Split", .run = split_run, .tape = tfrt_tape_moves_all_but_first},
+    {.op = "SplitV", .run = split_v_run, .tape = tfrt_tape_moves_first},
     {0},
 };

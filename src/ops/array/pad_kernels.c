@@ -3,6 +3,7 @@
 
 #include "ops/array/elements.h"
 #include "ops/array/strided_copy.h"
+#include "ops/array/taped_moves.h"
 #include "ops/prepare.h"
 
 /* Hands on the input if it has this shape already, and then leaves `out_result` NULL. */
@@ -173,10 +174,10 @@ static tfrt_status mirror_pad_run(const void *state, tfrt_context *context) {
 }
 
 const tfrt_kernel_def tfrt_pad_kernels[] = {
-    {.op = "BroadcastTo", .run = broadcast_to_run},
-    {.op = "Tile", .run = tile_run},
-    {.op = "Pad", .run = pad_run},
+    {.op = "BroadcastTo", .run = broadcast_to_run, .tape = tfrt_tape_moves_first},
+    {.op = "Tile", .run = tile_run, .tape = tfrt_tape_moves_first},
+    {.op = "Pad", .run = pad_run, .tape = tfrt_tape_moves_first},
     {.op = "PadV2", .run = pad_run},
-    {.op = "MirrorPad", TFRT_KERNEL_OF(mirror_pad)},
+    {.op = "MirrorPad", TFRT_KERNEL_OF(mirror_pad), .tape = tfrt_tape_moves_first},
     {0},
 };

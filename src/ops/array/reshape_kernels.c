@@ -111,9 +111,9 @@ static tfrt_status bitcast_run(const void *state, tfrt_context *context) {
 }
 
 const tfrt_kernel_def tfrt_reshape_kernels[] = {
-    {.op = "Reshape", .run = reshape_run},
-    {.op = "ExpandDims", .run = expand_dims_run},
-    {.op = "Squeeze", TFRT_KERNEL_OF(squeeze)},
+    {.op = "Reshape", .run = reshape_run, .tape = tfrt_tape_reshaped},
+    {.op = "ExpandDims", .run = expand_dims_run, .tape = tfrt_tape_reshaped},
+    {.op = "Squeeze", TFRT_KERNEL_OF(squeeze), .tape = tfrt_tape_reshaped},
     {.op = "Bitcast", .dtypes = TFRT_PLAIN_TYPES, TFRT_OUTPUT_DTYPE_STATE, .run = bitcast_run},
     {0},
 };

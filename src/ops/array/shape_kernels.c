@@ -96,11 +96,14 @@ static tfrt_status concat_offset_run(const void *state, tfrt_context *context) {
 }
 
 const tfrt_kernel_def tfrt_shape_kernels[] = {
-    {.op = "Shape", TFRT_OUTPUT_DTYPE_STATE, .run = shape_run},
-    {.op = "ShapeN", TFRT_OUTPUT_DTYPE_STATE, .run = shape_run},
-    {.op = "Size", TFRT_OUTPUT_DTYPE_STATE, .run = size_run},
-    {.op = "Rank", .run = rank_run},
-    {.op = "BroadcastArgs", .dtypes = TFRT_INDEX_TYPES, .run = broadcast_args_run},
+    {.op = "Shape", TFRT_OUTPUT_DTYPE_STATE, .run = shape_run, .tape = tfrt_tape_from_shapes},
+    {.op = "ShapeN", TFRT_OUTPUT_DTYPE_STATE, .run = shape_run, .tape = tfrt_tape_from_shapes},
+    {.op = "Size", TFRT_OUTPUT_DTYPE_STATE, .run = size_run, .tape = tfrt_tape_from_shapes},
+    {.op = "Rank", .run = rank_run, .tape = tfrt_tape_from_shapes},
+    {.op = "BroadcastArgs",
+     .dtypes = TFRT_INDEX_TYPES,
+     .run = broadcast_args_run,
+     .tape = tfrt_tape_only_fixed},
     {.op = "BroadcastGradientArgs", .dtypes = TFRT_INDEX_TYPES, .run = broadcast_gradient_args_run},
     {.op = "ConcatOffset", .run = concat_offset_run},
     {0},

@@ -3,6 +3,7 @@
 
 #include "ops/array/elements.h"
 #include "ops/array/strided_slice.h"
+#include "ops/array/taped_moves.h"
 #include "ops/prepare.h"
 
 static bool is_contiguous(const tfrt_slice *slice) {
@@ -88,8 +89,8 @@ static tfrt_status strided_slice_grad_run(const void *state, tfrt_context *conte
 #define SLICER_STATE .state_size = sizeof(tfrt_slicer), .prepare = slicer_prepare
 
 const tfrt_kernel_def tfrt_slice_kernels[] = {
-    {.op = "Slice", .run = slice_run},
-    {.op = "StridedSlice", SLICER_STATE, .run = strided_slice_run},
+    {.op = "Slice", .run = slice_run, .tape = tfrt_tape_moves_first},
+    {.op = "StridedSlice", SLICER_STATE, .run = strided_slice_run, .tape = tfrt_tape_moves_first},
     {.op = "StridedSliceGrad", SLICER_STATE, .run = strided_slice_grad_run},
     {.op = "TensorStridedSliceUpdate", SLICER_STATE, .run = strided_slice_update_run},
     {0},

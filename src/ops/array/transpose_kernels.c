@@ -3,6 +3,7 @@
 
 #include "ops/array/elements.h"
 #include "ops/array/strided_copy.h"
+#include "ops/array/taped_moves.h"
 #include "ops/prepare.h"
 
 static void conjugate(tfrt_tensor *tensor) {
@@ -189,11 +190,11 @@ static tfrt_status roll_run(const void *state, tfrt_context *context) {
 }
 
 const tfrt_kernel_def tfrt_transpose_kernels[] = {
-    {.op = "Transpose", .run = transpose_run},
+    {.op = "Transpose", .run = transpose_run, .tape = tfrt_tape_moves_first},
     {.op = "ConjugateTranspose", .config = "conjugate", .run = transpose_run},
     {.op = "Reverse", .run = reverse_run},
-    {.op = "ReverseV2", .run = reverse_v2_run},
+    {.op = "ReverseV2", .run = reverse_v2_run, .tape = tfrt_tape_moves_first},
     {.op = "ReverseSequence", TFRT_KERNEL_OF(reverse_sequence)},
-    {.op = "Roll", .run = roll_run},
+    {.op = "Roll", .run = roll_run, .tape = tfrt_tape_moves_first},
     {0},
 };

@@ -1,5 +1,6 @@
 /* Ops that read a tensor at given indices. */
 #include "ops/array/elements.h"
+#include "ops/array/taped_moves.h"
 #include "ops/index/gather.h"
 #include "ops/index/indices.h"
 #include "ops/prepare.h"
@@ -30,8 +31,11 @@ static tfrt_status gather_nd_run(const void *state, tfrt_context *context) {
 }
 
 const tfrt_kernel_def tfrt_gather_kernels[] = {
-    {.op = "Gather", .run = gather_run},
-    {.op = "GatherV2", TFRT_INT_ATTR_STATE("batch_dims"), .run = gather_v2_run},
-    {.op = "GatherNd", TFRT_KERNEL_OF(gather_nd)},
+    {.op = "Gather", .run = gather_run, .tape = tfrt_tape_moves_first},
+    {.op = "GatherV2",
+     TFRT_INT_ATTR_STATE("batch_dims"),
+     .run = gather_v2_run,
+     .tape = tfrt_tape_moves_first},
+    {.op = "GatherNd", TFRT_KERNEL_OF(gather_nd), .tape = tfrt_tape_moves_first},
     {0},
 };

@@ -44,9 +44,8 @@ static tfrt_status dense_prepare(tfrt_node *node, void *state) {
   return tfrt_weights_prepare(node, tfrt_matrix_view(depth, columns, is_transposed), &op->weights);
 }
 
-static tfrt_status dense_run(const void *state, tfrt_context *context) {
-  const dense *op = state;
-  const tfrt_tensor *x = tfrt_input(context, 0);
+static TFRT_ALWAYS_INLINE tfrt_status find_shape(const dense *op, const tfrt_tensor *x,
+                                                 tfrt_shape *out_shape) {
   int summed = op->summed_axes, kept = x->rank - summed;
   TFRT_REQUIRE(op->allows_more_axes ? x->rank >= op->input_rank : x->rank == op->input_rank,
                "the input has shape %s; expected %s%d dimensions", TFRT_SHAPE_TEXT(x),
@@ -55,26 +54,51 @@ static tfrt_status dense_run(const void *state, tfrt_context *context) {
                "cannot multiply shapes %s and %s: expected the first to end in %s",
                TFRT_SHAPE_TEXT(x), TFRT_SHAPE_TEXT(&op->shape),
                tfrt_dims_format(summed, op->shape.dims).text);
+  tfrt_tensor_get_shape(x, out_shape);
+  out_shape->rank = kept;
+  return tfrt_shape_append(out_shape, op->shape.dims + summed, op->shape.rank - summed);
+}
+
+static TFRT_ALWAYS_INLINE tfrt_product product_of(const dense *op, const tfrt_tensor *x, void *c) {
+  tfrt_product product = op->product;
+  product.rows = (size_t)tfrt_dims_product(x->dims, 0, x->rank - op->summed_axes);
+  product.a.data = x->data;
+  product.c = c;
+  return product;
+}
+
+static tfrt_status dense_run(const void *state, tfrt_context *context) {
+  const dense *op = state;
+  const tfrt_tensor *x = tfrt_input(context, 0);
   tfrt_shape shape;
-  tfrt_tensor_get_shape(x, &shape);
-  shape.rank = kept;
-  TFRT_TRY(tfrt_shape_append(&shape, op->shape.dims + summed, op->shape.rank - summed));
+  TFRT_TRY(find_shape(op, x, &shape));
   tfrt_result result = {.dtype = TFRT_FLOAT32,
                         .compute_dtype = TFRT_FLOAT32,
                         .shape = &shape,
                         .fusion = &op->fusion,
                         .channels = op->product.columns};
   TFRT_TRY(tfrt_result_open(context, &result));
-  tfrt_product product = op->product;
-  product.rows = (size_t)tfrt_dims_product(x->dims, 0, kept);
-  product.a.data = x->data;
-  product.c = result.data;
+  tfrt_product product = product_of(op, x, result.data);
   product.epilogue = result.epilogue;
   TFRT_TRY(tfrt_product_run(context, &product));
   return tfrt_result_close(context, &result);
 }
 
+static bool dense_tape(const void *state, tfrt_taping *taping) {
+  const dense *op = state;
+  const tfrt_tensor *x = tfrt_taped_input(taping, 0);
+  tfrt_shape shape;
+  tfrt_product product = product_of(op, x, tfrt_taped_output(taping, 0)->data);
+  return !find_shape(op, x, &shape) &&
+         tfrt_taped_epilogue(taping, &op->fusion, &shape, &product.epilogue) &&
+         tfrt_product_tape(taping, &product);
+}
+
 const tfrt_kernel_def tfrt_dense_kernels[] = {
-    {.op = "fused.Dense", .state_size = sizeof(dense), .prepare = dense_prepare, .run = dense_run},
+    {.op = "fused.Dense",
+     .state_size = sizeof(dense),
+     .prepare = dense_prepare,
+     .run = dense_run,
+     .tape = dense_tape},
     {0},
 };

@@ -92,38 +92,43 @@ static size_t batch_stride(const tfrt_tensor *operand, int axis, int rank) {
                                    operand->rank - 2);
 }
 
+/* Of two matrices, without its addresses. */
+static tfrt_product product_of(const matmul *op, const tfrt_tensor *a, const tfrt_tensor *b) {
+  oriented left = orient(a, op->is_flipped[0]), right = orient(b, op->is_flipped[1]);
+  return (tfrt_product){.dtype = tfrt_compute_dtype(op->dtype),
+                        .rows = left.rows,
+                        .depth = left.columns,
+                        .columns = right.columns,
+                        .a = {NULL, left.row_stride, left.column_stride},
+                        .b = {NULL, right.row_stride, right.column_stride},
+                        .weights = op->weights.data ? &op->weights : NULL,
+                        .c_stride = right.columns};
+}
+
 static tfrt_status matmul_run(const void *state, tfrt_context *context) {
   const matmul *op = state;
   const tfrt_tensor *a = tfrt_input(context, 0), *b = tfrt_input(context, 1);
   tfrt_shape shape;
   TFRT_TRY(find_shape(op, a, b, &shape));
-  oriented left = orient(a, op->is_flipped[0]), right = orient(b, op->is_flipped[1]);
+  tfrt_product product = product_of(op, a, b);
   tfrt_result result = {.dtype = op->dtype,
-                        .compute_dtype = tfrt_compute_dtype(op->dtype),
+                        .compute_dtype = product.dtype,
                         .shape = &shape,
                         .fusion = &op->fusion,
-                        .channels = right.columns};
+                        .channels = product.columns};
   TFRT_TRY(tfrt_result_open(context, &result));
   if (!result.count) return tfrt_result_close(context, &result);
 
   tfrt_batch_axis batch[TFRT_MAX_RANK];
-  tfrt_product product = {.dtype = result.compute_dtype,
-                          .rows = left.rows,
-                          .depth = left.columns,
-                          .columns = right.columns,
-                          .a = {NULL, left.row_stride, left.column_stride},
-                          .b = {NULL, right.row_stride, right.column_stride},
-                          .weights = op->weights.data ? &op->weights : NULL,
-                          .c = result.data,
-                          .c_stride = right.columns,
-                          .epilogue = result.epilogue,
-                          .batch = batch};
+  product.c = result.data;
+  product.epilogue = result.epilogue;
+  product.batch = batch;
   TFRT_TRY(tfrt_operand_read(context, a, product.dtype, op->read_flags[0], &product.a.data));
   TFRT_TRY(tfrt_operand_read(context, b, product.dtype, op->read_flags[1], &product.b.data));
-  size_t b_size = product.weights ? 1 : right.rows * right.columns;
+  size_t b_size = product.weights ? 1 : product.depth * product.columns;
   for (int i = 0; i < shape.rank - 2; i++) {
     tfrt_batch_axis axis = {.count = (size_t)shape.dims[i],
-                            .a = batch_stride(a, i, shape.rank) * left.rows * left.columns,
+                            .a = batch_stride(a, i, shape.rank) * product.rows * product.depth,
                             .b = batch_stride(b, i, shape.rank) * b_size,
                             .c = (size_t)tfrt_dims_product(shape.dims, i + 1, shape.rank)};
     tfrt_batch_append(batch, &product.batch_rank, axis);
@@ -133,6 +138,19 @@ static tfrt_status matmul_run(const void *state, tfrt_context *context) {
   return tfrt_result_close(context, &result);
 }
 
+static bool matmul_tape(const void *state, tfrt_taping *taping) {
+  const matmul *op = state;
+  const tfrt_tensor *a = tfrt_taped_input(taping, 0), *b = tfrt_taped_input(taping, 1);
+  tfrt_shape shape;
+  tfrt_product product = product_of(op, a, b);
+  product.a.data = a->data;
+  product.b.data = b->data;
+  product.c = tfrt_taped_output(taping, 0)->data;
+  return !find_shape(op, a, b, &shape) && shape.rank == 2 &&
+         tfrt_taped_epilogue(taping, &op->fusion, &shape, &product.epilogue) &&
+         tfrt_product_tape(taping, &product);
+}
+
 static const matmul_form plain = {{"transpose_a", "transpose_b"}, NO_BATCH};
 static const matmul_form batched = {{"adj_x", "adj_y"}, EQUAL_BATCHES};
 static const matmul_form broadcast = {{"adj_x", "adj_y"}, BROADCAST_BATCHES};
@@ -140,7 +158,7 @@ static const matmul_form broadcast = {{"adj_x", "adj_y"}, BROADCAST_BATCHES};
 #define MATMUL(name, form, ...)                                                               \
   {                                                                                           \
     .op = (name), .state_size = sizeof(matmul), .prepare = matmul_prepare, .config = &(form), \
-    .run = matmul_run, __VA_ARGS__                                                            \
+    .run = matmul_run, .tape = matmul_tape, __VA_ARGS__                                       \
   }
 
 const tfrt_kernel_def tfrt_matmul_kernels[] = {

@@ -283,30 +283,40 @@ static bool is_small(const tfrt_product *p) {
          p->rows * p->depth * p->columns <= MOST_SMALL_PRODUCTS;
 }
 
+static TFRT_ALWAYS_INLINE void open_small_strip(const tfrt_gemm_table *gemm, const tfrt_product *p,
+                                                tfrt_gemm_strip *strip) {
+  strip->rows = p->rows;
+  strip->depth = p->depth;
+  strip->a = p->a.data;
+  strip->a_stride = p->a.row_stride;
+  strip->pieces = NULL;
+  strip->piece_skip = 0;
+  set_packed_strides(gemm, p->weights, strip);
+  strip->c_stride = p->c_stride;
+  strip->c_lead = 0;
+  strip->upcoming = NULL;
+  strip->upcoming_size = 0;
+}
+
+static TFRT_ALWAYS_INLINE void move_small_strip(const tfrt_product *p, size_t column, size_t width,
+                                                tfrt_gemm_strip *strip) {
+  strip->b = p->weights->data + column * p->depth;
+  strip->columns = TFRT_MIN(p->columns - column, width);
+  strip->c = (float *)p->c + column;
+  strip->epilogue = tfrt_epilogue_at(&p->epilogue, column, column);
+}
+
 static void multiply_small(tfrt_isa isa, const tfrt_product *p) {
   const tfrt_gemm_table *gemm = TFRT_ISA_SELECT(tfrt_gemm, isa);
   const tfrt_sparse_gemm_table *sparse = tfrt_sparse_loops(isa, p);
   size_t width = tfrt_tile_vectors(gemm, p, p->rows) * gemm->lanes;
   tfrt_gemm_strip strip;
-  strip.rows = p->rows;
-  strip.depth = p->depth;
-  strip.a = p->a.data;
-  strip.a_stride = p->a.row_stride;
-  strip.pieces = NULL;
-  strip.piece_skip = 0;
-  set_packed_strides(gemm, p->weights, &strip);
-  strip.c_stride = p->c_stride;
-  strip.c_lead = 0;
-  strip.upcoming = NULL;
-  strip.upcoming_size = 0;
+  open_small_strip(gemm, p, &strip);
   uint64_t masks[TFRT_GEMM_MAX_ROWS * TFRT_MAX_BLOCK_DEPTH / TFRT_FEWEST_MASK_BITS];
   tfrt_survey survey = {p->weights->chunk_depth, masks};
   if (sparse) sparse->survey(&strip, &survey);
   for (size_t column = 0; column < p->columns; column += strip.columns) {
-    strip.b = p->weights->data + column * p->depth;
-    strip.columns = TFRT_MIN(p->columns - column, width);
-    strip.c = (float *)p->c + column;
-    strip.epilogue = tfrt_epilogue_at(&p->epilogue, column, column);
+    move_small_strip(p, column, width, &strip);
     multiply_strip(gemm, sparse, &strip, &survey);
   }
 }
@@ -328,6 +338,52 @@ tfrt_status tfrt_product_run(tfrt_context *context, const tfrt_product *product)
   }
   tfrt_kernel_parallel_for(context, s.unit_count, tfrt_schedule_unit_ns(&s), run_units, &s);
   return NULL;
+}
+
+typedef struct {
+  void (*multiply)(const tfrt_gemm_strip *strip);
+  tfrt_gemm_strip strip;
+} strip_job;
+
+static void run_strip(void *argument, size_t begin, size_t end, size_t participant) {
+  (void)begin;
+  (void)end;
+  (void)participant;
+  const strip_job *job = argument;
+  job->multiply(&job->strip);
+}
+
+static bool tape_strips(tfrt_taping *taping, const tfrt_gemm_table *gemm, const tfrt_product *p) {
+  size_t width = tfrt_tile_vectors(gemm, p, p->rows) * gemm->lanes;
+  strip_job job = {gemm->multiply};
+  open_small_strip(gemm, p, &job.strip);
+  for (size_t column = 0; column < p->columns; column += width) {
+    move_small_strip(p, column, width, &job.strip);
+    if (!tfrt_tape_range(taping, run_strip, 1, &job, sizeof job)) return false;
+  }
+  return true;
+}
+
+static void run_afresh(void *argument, size_t begin, size_t end, size_t participant) {
+  tfrt_schedule *s = argument;
+  give_scratch(s, s->scratch, 1);
+  run_units(s, begin, end, participant);
+}
+
+bool tfrt_product_tape(tfrt_taping *taping, const tfrt_product *p) {
+  const tfrt_context *context = tfrt_taping_context(taping);
+  tfrt_isa isa = tfrt_context_engine(context)->isa;
+  size_t products = p->rows * p->depth * p->columns;
+  if (p->dtype != TFRT_FLOAT32 || p->batch_rank || !products || products > MOST_SMALL_PRODUCTS)
+    return false;
+  if (is_small(p) && !tfrt_product_skips_zeros(p))
+    return tape_strips(taping, TFRT_ISA_SELECT(tfrt_gemm, isa), p);
+  const tfrt_product *kept = tfrt_tape_keep(taping, p, sizeof *p);
+  if (!kept) return false;
+  tfrt_schedule s;
+  tfrt_schedule_product(isa, kept, tfrt_kernel_width(context), &s);
+  s.scratch = tfrt_tape_temporary(taping, TFRT_MAX(s.scratch_size, TFRT_CACHE_LINE));
+  return s.scratch && tfrt_tape_range(taping, run_afresh, s.unit_count, &s, sizeof s);
 }
 
 size_t tfrt_product_scratch_size(tfrt_isa isa, const tfrt_product *product) {

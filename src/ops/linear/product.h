@@ -2,7 +2,7 @@
  * operands, in batches, split over the workers. Strides count elements. */
 #pragma once
 
-#include "executor/kernel.h"
+#include "executor/taping.h"
 #include "ops/linear/weights.h"
 
 /* One loop around the product, and how far each step of it moves the operands. */
@@ -41,6 +41,9 @@ typedef struct {
 
 /* Takes scratch memory from `context`, and fails only for want of it. */
 tfrt_status tfrt_product_run(tfrt_context *context, const tfrt_product *product);
+
+/* False unless it is one small product of float32 matrices. */
+bool tfrt_product_tape(tfrt_taping *taping, const tfrt_product *product);
 
 /* For a product inside a parallel loop: runs on this thread alone, in the caller's `scratch`, which
  * starts on a cache line. With contiguous rows and packed weights, it needs no more for fewer rows,

@@ -134,3 +134,20 @@ tfrt_status tfrt_result_convert(tfrt_context *context, const tfrt_result *result
   }
   return NULL;
 }
+
+static const float *taped_floats(const tfrt_taping *taping, size_t input) {
+  return input ? tfrt_taped_input(taping, input)->data : NULL;
+}
+
+bool tfrt_taped_epilogue(const tfrt_taping *taping, const tfrt_fusion *fusion,
+                         const tfrt_shape *shape, tfrt_epilogue *out_epilogue) {
+  for (size_t i = 0; i < tfrt_taped_input_count(taping); i++) {
+    if (tfrt_taped_input(taping, i)->dtype != TFRT_FLOAT32) return false;
+  }
+  *out_epilogue =
+      (tfrt_epilogue){taped_floats(taping, fusion->scale), taped_floats(taping, fusion->bias),
+                      taped_floats(taping, fusion->addend), fusion->activation};
+  const tfrt_tensor *addend = fusion->addend ? tfrt_taped_input(taping, fusion->addend) : NULL;
+  return !fusion->norm && tfrt_taped_output(taping, 0)->dtype == TFRT_FLOAT32 &&
+         (!addend || tfrt_dims_equal(addend->rank, addend->dims, shape->rank, shape->dims));
+}

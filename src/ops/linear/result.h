@@ -2,6 +2,7 @@
  * channels last, and applies `epilogue`; whatever else the output needs is done around that. */
 #pragma once
 
+#include "executor/taping.h"
 #include "ops/linear/fusion.h"
 #include "ops/linear/operands.h"
 
@@ -27,3 +28,7 @@ tfrt_status tfrt_result_convert(tfrt_context *context, const tfrt_result *result
 static inline tfrt_status tfrt_result_close(tfrt_context *context, const tfrt_result *result) {
   return result->tensor ? NULL : tfrt_result_convert(context, result);
 }
+
+/* For a float32 result of that shape on a tape. False unless an epilogue does all of the fusion. */
+bool tfrt_taped_epilogue(const tfrt_taping *taping, const tfrt_fusion *fusion,
+                         const tfrt_shape *shape, tfrt_epilogue *out_epilogue);

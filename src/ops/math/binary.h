@@ -3,6 +3,7 @@
 
 #include "base/cpu.h"
 #include "tensor/dtype.h"
+#include "tensor/element_loop.h"
 
 typedef enum {
   TFRT_BINARY_ADD,
@@ -49,13 +50,6 @@ typedef enum {
   TFRT_BINARY_GREATER_EQUAL,
   TFRT_BINARY_OP_COUNT,
 } tfrt_binary_op;
-
-/* Which operand, if any, is one element that stands for all. */
-typedef enum { TFRT_REPEAT_NONE, TFRT_REPEAT_A, TFRT_REPEAT_B } tfrt_repeat;
-
-/* `output` may be an operand that does not repeat, if their elements have one size. */
-typedef void tfrt_binary_fn(size_t count, const void *a, const void *b, void *output,
-                            tfrt_repeat repeat);
 
 typedef struct {
   tfrt_binary_fn *loop;

@@ -1,6 +1,6 @@
 /* Elementwise ops of two operands that broadcast. */
 #include "ops/math/broadcast.h"
-#include "ops/math/elementwise.h"
+#include "ops/math/taped_operand.h"
 
 typedef struct {
   tfrt_binary_op op;
@@ -122,6 +122,13 @@ static tfrt_status binary_run(const void *state, tfrt_context *context) {
   return NULL;
 }
 
+static bool binary_tape(const void *state, tfrt_taping *taping) {
+  const binary_kernel *kernel = state;
+  tfrt_taped_operand a = tfrt_taped_operand_of(taping, 0), b = tfrt_taped_operand_of(taping, 1);
+  return !kernel->tolerates_shapes && (!kernel->binary.can_fail || b.is_fixed) &&
+         tfrt_tape_binary_op(taping, &kernel->binary, a, b);
+}
+
 static tfrt_status same_shapes_run(const void *state, tfrt_context *context) {
   const tfrt_tensor *a = tfrt_input(context, 0), *b = tfrt_input(context, 1);
   TFRT_REQUIRE(tfrt_tensor_same_shape(a, b), "the inputs must have one shape, but are %s and %s",
@@ -171,7 +178,7 @@ bool tfrt_kernel_binary_op(const tfrt_kernel_def *def, tfrt_binary_op *out_op) {
   {                                                                                             \
     .op = (name), .dtypes = (types), .state_size = sizeof(binary_kernel),                       \
     .prepare = binary_prepare, .config = &(const binary_config){TFRT_BINARY_##operation, code}, \
-    .run = (function)                                                                           \
+    .run = (function), .tape = binary_tape                                                      \
   }
 #define BINARY(name, operation, types) \
   KERNEL(name, operation, types, TFRT_INVALID_ARGUMENT, binary_run)

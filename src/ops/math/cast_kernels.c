@@ -90,7 +90,19 @@ static tfrt_status cast_run(const void *state, tfrt_context *context) {
   return NULL;
 }
 
+static bool cast_tape(const void *state, tfrt_taping *taping) {
+  const cast *op = state;
+  if (op->from == op->to) return tfrt_tape_reshaped(state, taping);
+  const tfrt_tensor *x = tfrt_taped_input(taping, 0), *y = tfrt_taped_output(taping, 0);
+  tfrt_unary_fn *loop = op->dropped_bits ? NULL : tfrt_convert_loop(op->from, op->to);
+  return loop && tfrt_tape_unary(taping, loop, (size_t)x->count, x->data, y->data);
+}
+
 const tfrt_kernel_def tfrt_cast_kernels[] = {
-    {.op = "Cast", .state_size = sizeof(cast), .prepare = cast_prepare, .run = cast_run},
+    {.op = "Cast",
+     .state_size = sizeof(cast),
+     .prepare = cast_prepare,
+     .run = cast_run,
+     .tape = cast_tape},
     {0},
 };

@@ -1,6 +1,7 @@
 /* Ops that are binary loops under other rules for their operands. */
 #include "ops/math/convert.h"
-#include "ops/math/elementwise.h"
+#include "ops/math/taped_operand.h"
+#include "ops/prepare.h"
 
 static tfrt_status init_for(tfrt_node *node, tfrt_binary *binary, tfrt_binary_op op) {
   return tfrt_binary_init(binary, op, tfrt_node_input_dtype(node, 0), tfrt_node_isa(node));
@@ -39,6 +40,13 @@ static tfrt_status bias_add_run(const void *state, tfrt_context *context) {
   return NULL;
 }
 
+static bool bias_add_tape(const void *state, tfrt_taping *taping) {
+  const bias_add *op = state;
+  return !op->channels_first &&
+         tfrt_tape_binary_op(taping, &op->add, tfrt_taped_operand_of(taping, 0),
+                             tfrt_taped_operand_of(taping, 1));
+}
+
 /* LeakyRelu */
 
 typedef struct {
@@ -61,6 +69,12 @@ static tfrt_status leaky_relu_run(const void *state, tfrt_context *context) {
   TFRT_TRY(tfrt_output_like(context, 0, 0, &y));
   tfrt_binary_broadcast(context, &op->binary, tfrt_shaped_of(x), (tfrt_shaped){&op->alpha}, y);
   return NULL;
+}
+
+static bool leaky_relu_tape(const void *state, tfrt_taping *taping) {
+  const leaky_relu *op = state;
+  return tfrt_tape_binary_op(taping, &op->binary, tfrt_taped_operand_of(taping, 0),
+                             (tfrt_taped_operand){{&op->alpha}, /*is_fixed=*/true});
 }
 
 /* ClipByValue */
@@ -120,6 +134,14 @@ static tfrt_status clip_run(const void *state, tfrt_context *context) {
   return NULL;
 }
 
+static bool clip_tape(const void *state, tfrt_taping *taping) {
+  const clip *op = state;
+  tfrt_taped_operand capped = {tfrt_shaped_of(tfrt_taped_output(taping, 0))};
+  return tfrt_tape_binary_op(taping, &op->min, tfrt_taped_operand_of(taping, 0),
+                             tfrt_taped_operand_of(taping, 2)) &&
+         tfrt_tape_binary_op(taping, &op->max, capped, tfrt_taped_operand_of(taping, 1));
+}
+
 /* AddN */
 
 static tfrt_status add_n_prepare(tfrt_node *node, void *state) {
@@ -168,6 +190,17 @@ static tfrt_status add_n_run(const void *state, tfrt_context *context) {
   return NULL;
 }
 
+static bool add_n_tape(const void *state, tfrt_taping *taping) {
+  size_t terms = tfrt_taped_input_count(taping);
+  if (terms == 1) return tfrt_tape_reshaped(state, taping);
+  tfrt_taped_operand so_far = tfrt_taped_operand_of(taping, 0);
+  for (size_t i = 1; i < terms; i++) {
+    if (!tfrt_tape_binary_op(taping, state, so_far, tfrt_taped_operand_of(taping, i))) return false;
+    so_far = (tfrt_taped_operand){tfrt_shaped_of(tfrt_taped_output(taping, 0))};
+  }
+  return true;
+}
+
 /* ApproximateEqual */
 
 typedef struct {
@@ -205,13 +238,13 @@ static tfrt_status approximate_equal_run(const void *state, tfrt_context *contex
 #define KERNEL(name, types, state, stem)                                                     \
   {                                                                                          \
     .op = (name), .dtypes = (types), .state_size = sizeof(state), .prepare = stem##_prepare, \
-    .run = stem##_run                                                                        \
+    .run = stem##_run, .tape = stem##_tape                                                   \
   }
 
 const tfrt_kernel_def tfrt_composite_kernels[] = {
     KERNEL("AccumulateNV2", TFRT_NUMBER_TYPES, tfrt_binary, add_n),
     KERNEL("AddN", TFRT_NUMBER_TYPES, tfrt_binary, add_n),
-    KERNEL("ApproximateEqual", TFRT_FLOAT_TYPES, approximate_equal, approximate_equal),
+    {.op = "ApproximateEqual", .dtypes = TFRT_FLOAT_TYPES, TFRT_KERNEL_OF(approximate_equal)},
     KERNEL("BiasAdd", TFRT_NUMBER_TYPES, bias_add, bias_add),
     KERNEL("BiasAddV1", TFRT_NUMBER_TYPES, bias_add, bias_add),
     KERNEL("ClipByValue", TFRT_REAL_TYPES, clip, clip),

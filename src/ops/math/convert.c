@@ -4,8 +4,6 @@
 #include "ops/math/loops.h"
 #include "tensor/half.h"
 
-typedef void convert_fn(size_t count, const void *input, void *output);
-
 /* C leaves these undefined past the range. They give what x86 does. */
 #define INT32_OF(x) ((x) >= -0x1p31F && (x) < 0x1p31F ? (int32_t)(x) : INT32_MIN)
 #define INT64_OF(x) ((x) >= -0x1p63F && (x) < 0x1p63F ? (int64_t)(x) : INT64_MIN)
@@ -52,7 +50,7 @@ TFRT_UNARY_LOOP(to_complex, c128, c64, x)
   [TFRT_UINT32] = to_uint32##_##type, [TFRT_INT64] = to_64_##type, [TFRT_UINT64] = to_64_##type, \
   [TFRT_FLOAT32] = to_f32_##type, [TFRT_FLOAT64] = to_f64_##type
 
-static convert_fn *const direct[TFRT_DTYPE_COUNT][TFRT_DTYPE_COUNT] = {
+static tfrt_unary_fn *const direct[TFRT_DTYPE_COUNT][TFRT_DTYPE_COUNT] = {
     [TFRT_BOOL] = {TARGETS(u8, to_32)},
     [TFRT_INT8] = {TARGETS(i8, to_32)},
     [TFRT_UINT8] = {TARGETS(u8, to_32)},
@@ -114,6 +112,8 @@ void tfrt_convert(size_t count, tfrt_dtype from, const void *input, tfrt_dtype t
     convert_in_steps(count, from, input, to, output);
   }
 }
+
+tfrt_unary_fn *tfrt_convert_loop(tfrt_dtype from, tfrt_dtype to) { return direct[from][to]; }
 
 tfrt_dtype tfrt_dtype_widened(tfrt_dtype dtype) {
   if (tfrt_dtype_in(dtype, TFRT_HALF_TYPES)) return TFRT_FLOAT32;

@@ -1,7 +1,7 @@
 /* Select and SelectV2. They move elements without looking at them, so only their size matters. */
 #include "ops/math/broadcast.h"
-#include "ops/math/elementwise.h"
 #include "ops/math/loops.h"
+#include "ops/math/taped_operand.h"
 
 enum { CONDITION, IF_TRUE, IF_FALSE, OPERANDS };
 
@@ -119,8 +119,39 @@ static tfrt_status select_v2_run(const void *state, tfrt_context *context) {
   return select_into(context, tfrt_shaped_of(tfrt_input(context, CONDITION)), &shape);
 }
 
+typedef struct {
+  const void *data[OPERANDS];
+  size_t size;
+  void *output;
+} blend_job;
+
+static void blend_all(void *argument, size_t begin, size_t end, size_t participant) {
+  (void)begin;
+  (void)participant;
+  const blend_job *job = argument;
+  blend(end, job->size, job->data[CONDITION], job->data[IF_TRUE], job->data[IF_FALSE], job->output);
+}
+
+static bool select_v2_tape(const void *state, tfrt_taping *taping) {
+  (void)state;
+  const tfrt_tensor *output = tfrt_taped_output(taping, 0);
+  blend_job job = {.size = tfrt_element_size(output->dtype), .output = output->data};
+  for (size_t i = 0; i < OPERANDS; i++) {
+    job.data[i] = tfrt_tape_stretched(taping, tfrt_taped_operand_of(taping, i),
+                                      i == CONDITION ? 1 : job.size, tfrt_shaped_of(output));
+    if (!job.data[i]) return false;
+  }
+  return tfrt_tape_range(taping, blend_all, (size_t)output->count, &job, sizeof job);
+}
+
+/* Unless its condition picks rows, it broadcasts as SelectV2's does. */
+static bool select_tape(const void *state, tfrt_taping *taping) {
+  int rank = tfrt_taped_input(taping, CONDITION)->rank;
+  return (!rank || rank == tfrt_taped_output(taping, 0)->rank) && select_v2_tape(state, taping);
+}
+
 const tfrt_kernel_def tfrt_select_kernels[] = {
-    {.op = "Select", .dtypes = TFRT_ALL_TYPES, .run = select_run},
-    {.op = "SelectV2", .dtypes = TFRT_ALL_TYPES, .run = select_v2_run},
+    {.op = "Select", .dtypes = TFRT_ALL_TYPES, .run = select_run, .tape = select_tape},
+    {.op = "SelectV2", .dtypes = TFRT_ALL_TYPES, .run = select_v2_run, .tape = select_v2_tape},
     {0},
 };

@@ -3,6 +3,7 @@
 
 #include "base/cpu.h"
 #include "tensor/dtype.h"
+#include "tensor/element_loop.h"
 
 typedef enum {
   TFRT_UNARY_ABS, /* Of a complex number it is real, as are the next three. */
@@ -53,9 +54,6 @@ typedef enum {
   TFRT_UNARY_GELU_TANH,
   TFRT_UNARY_OP_COUNT,
 } tfrt_unary_op;
-
-/* `output` may be `input`, if their elements have one size. */
-typedef void tfrt_unary_fn(size_t count, const void *input, void *output);
 
 typedef struct {
   tfrt_unary_fn *loop;

@@ -50,16 +50,23 @@ static tfrt_status unary_run(const void *state, tfrt_context *context) {
   return NULL;
 }
 
+static bool unary_tape(const void *state, tfrt_taping *taping) {
+  const tfrt_unary *unary = state;
+  const tfrt_tensor *x = tfrt_taped_input(taping, 0), *y = tfrt_taped_output(taping, 0);
+  return unary->working == unary->dtype &&
+         tfrt_tape_unary(taping, unary->loop, (size_t)x->count, x->data, y->data);
+}
+
 bool tfrt_kernel_unary_op(const tfrt_kernel_def *def, tfrt_unary_op *out_op) {
   if (def->prepare != unary_prepare) return false;
   *out_op = *(const tfrt_unary_op *)def->config;
   return true;
 }
 
-#define UNARY(name, operation, types)                                                            \
-  {                                                                                              \
-    .op = (name), .dtypes = (types), .state_size = sizeof(tfrt_unary), .prepare = unary_prepare, \
-    .config = &(const tfrt_unary_op){TFRT_UNARY_##operation}, .run = unary_run                   \
+#define UNARY(name, operation, types)                                                              \
+  {                                                                                                \
+    .op = (name), .dtypes = (types), .state_size = sizeof(tfrt_unary), .prepare = unary_prepare,   \
+    .config = &(const tfrt_unary_op){TFRT_UNARY_##operation}, .run = unary_run, .tape = unary_tape \
   }
 
 #define FIELD_TYPES (TFRT_FLOAT_TYPES | TFRT_COMPLEX_TYPES)

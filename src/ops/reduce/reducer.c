@@ -101,15 +101,21 @@ void tfrt_reducer_fill(const tfrt_reducer *reducer, bool finite, size_t count, v
   tfrt_repeat_element(output, &element, tfrt_element_size(reducer->working), count);
 }
 
-void tfrt_reducer_divide(const tfrt_reducer *reducer, size_t terms, size_t count, void *sums) {
+/* False if there is none. */
+static bool find_divisor(const tfrt_reducer *reducer, size_t terms, element_c128 *out_element) {
   tfrt_divisor kind = reducer->reduction.divisor;
-  if (kind == TFRT_DIVIDE_BY_ONE || terms == 1) return;
+  if (kind == TFRT_DIVIDE_BY_ONE || terms == 1) return false;
   /* To TensorFlow, the mean of no complex numbers is 0, not NaN. */
-  if (terms == 0 && tfrt_dtype_in(reducer->dtype, TFRT_COMPLEX_TYPES)) return;
+  if (terms == 0 && tfrt_dtype_in(reducer->dtype, TFRT_COMPLEX_TYPES)) return false;
   double divisor = kind == TFRT_DIVIDE_BY_N ? (double)terms : sqrt((double)terms);
-  element_c128 element;
-  tfrt_convert(1, TFRT_FLOAT64, &divisor, reducer->working, &element);
-  reducer->divide.loop(count, sums, &element, sums, TFRT_REPEAT_B);
+  tfrt_convert(1, TFRT_FLOAT64, &divisor, reducer->working, out_element);
+  return true;
+}
+
+void tfrt_reducer_divide(const tfrt_reducer *reducer, size_t terms, size_t count, void *sums) {
+  element_c128 divisor;
+  if (find_divisor(reducer, terms, &divisor))
+    reducer->divide.loop(count, sums, &divisor, sums, TFRT_REPEAT_B);
 }
 
 /* A long axis is cut into pieces, whose results the next pass reduces. That bounds rounding errors
@@ -185,6 +191,15 @@ static tfrt_status reduce_middle(tfrt_context *context, const tfrt_reducer *redu
   return NULL;
 }
 
+/* Passes the kept axes from `*axis` outward, and the run behind them. Returns its length. */
+static size_t next_run(const tfrt_tensor *input, uint32_t axes, int *axis, size_t *inner) {
+  size_t length = 1;
+  for (; !(axes >> *axis & 1); --*axis) *inner *= (size_t)input->dims[*axis];
+  for (; *axis >= 0 && (axes >> *axis & 1 || input->dims[*axis] == 1); --*axis)
+    length *= (size_t)input->dims[*axis];
+  return length;
+}
+
 static tfrt_status reduce_runs(tfrt_context *context, const tfrt_reducer *reducer,
                                const tfrt_tensor *input, uint32_t axes, size_t result_count,
                                void *result) {
@@ -193,11 +208,7 @@ static tfrt_status reduce_runs(tfrt_context *context, const tfrt_reducer *reduce
   size_t count = (size_t)input->count, inner = 1;
   if (count == result_count) memcpy(result, data, count * tfrt_element_size(reducer->working));
   for (int axis = input->rank - 1; count > result_count;) {
-    size_t length = 1;
-    for (; !(axes >> axis & 1); axis--) inner *= (size_t)input->dims[axis];
-    for (; axis >= 0 && (axes >> axis & 1 || input->dims[axis] == 1); axis--) {
-      length *= (size_t)input->dims[axis];
-    }
+    size_t length = next_run(input, axes, &axis, &inner);
     count /= length;
     TFRT_TRY(reduce_middle(context, reducer, (tfrt_axis_split){count / inner, length, inner}, &data,
                            count == result_count ? result : NULL));
@@ -233,4 +244,30 @@ tfrt_status tfrt_reduce_axes(tfrt_context *context, const tfrt_reducer *reducer,
   tfrt_reducer_divide(reducer, (size_t)input->count / count, count, result);
   tfrt_working_finish(output, reducer->working, result);
   return NULL;
+}
+
+static void reduce_rows(void *argument, size_t begin, size_t end, size_t participant) {
+  (void)begin;
+  (void)participant;
+  const pass *job = argument;
+  job->reducer->rows(end, job->shape.length, job->input, job->output);
+}
+
+bool tfrt_tape_reduction(tfrt_taping *taping, const tfrt_reducer *reducer, uint32_t axes) {
+  const tfrt_tensor *input = tfrt_taped_input(taping, 0), *output = tfrt_taped_output(taping, 0);
+  int axis = input->rank - 1;
+  size_t count = (size_t)output->count, inner = 1, length = next_run(input, axes, &axis, &inner);
+  if (reducer->working != input->dtype || length * count != (size_t)input->count ||
+      length > (inner == 1 ? PIECE_OF_ROW : PIECE_OF_COLUMN))
+    return false;
+  pass job = {reducer,     {count / inner, length, inner},    length,
+              1,           TFRT_DIVIDE_UP(inner, TILE_WIDTH), input->data,
+              output->data};
+  element_c128 *divisor = tfrt_tape_allocate(taping, sizeof *divisor);
+  if (!divisor || !tfrt_tape_range(taping, inner == 1 ? reduce_rows : reduce_tiles,
+                                   job.shape.outer * job.tiles, &job, sizeof job))
+    return false;
+  return !find_divisor(reducer, length, divisor) ||
+         tfrt_tape_binary(taping, reducer->divide.loop, count, output->data, divisor, output->data,
+                          TFRT_REPEAT_B);
 }

@@ -1,7 +1,7 @@
 /* Sums, products, minima and maxima of any dtype, along any axes. */
 #pragma once
 
-#include "executor/kernel.h"
+#include "executor/taping.h"
 #include "ops/math/broadcast.h"
 #include "ops/simd/reduce.h"
 
@@ -35,6 +35,9 @@ void tfrt_reducer_divide(const tfrt_reducer *reducer, size_t terms, size_t count
 /* Reduces `input` into `output`, which has room for the axes whose bits in `axes` are clear. */
 tfrt_status tfrt_reduce_axes(tfrt_context *context, const tfrt_reducer *reducer,
                              const tfrt_tensor *input, uint32_t axes, tfrt_tensor *output);
+
+/* Likewise from input 0 to output 0, if one pass does it. */
+bool tfrt_tape_reduction(tfrt_taping *taping, const tfrt_reducer *reducer, uint32_t axes);
 
 /* A tensor seen as [outer, length, inner] around one axis. */
 typedef struct {

@@ -48,6 +48,17 @@ static tfrt_status reduction_run(const void *state, tfrt_context *context) {
   return tfrt_reduce_axes(context, &op->reducer, x, axes, y);
 }
 
+static bool reduction_tape(const void *state, tfrt_taping *taping) {
+  const reduction_kernel *op = state;
+  const tfrt_tensor *x = tfrt_taped_input(taping, 0), *list = tfrt_taped_input(taping, 1);
+  if (x->count == tfrt_taped_output(taping, 0)->count) return tfrt_tape_reshaped(state, taping);
+  if (!tfrt_taped_input_is_fixed(taping, 1)) return false;
+  uint32_t axes = 0;
+  for (int64_t i = 0; i < list->count; i++)
+    axes |= 1U << (tfrt_tensor_int_at(list, i) + x->rank) % x->rank;
+  return tfrt_tape_reduction(taping, &op->reducer, axes);
+}
+
 static tfrt_status bias_gradient_run(const void *state, tfrt_context *context) {
   const reduction_kernel *op = state;
   const tfrt_tensor *x = tfrt_input(context, 0);
@@ -59,22 +70,24 @@ static tfrt_status bias_gradient_run(const void *state, tfrt_context *context) {
   return tfrt_reduce_axes(context, &op->reducer, x, ~(1U << channels), y);
 }
 
-#define REDUCTION(name, types, operation, divisor, function)                              \
+#define KERNEL(name, types, operation, divisor, ...)                                      \
   {                                                                                       \
     .op = (name), .dtypes = (types), .state_size = sizeof(reduction_kernel),              \
     .prepare = reduction_prepare,                                                         \
     .config = &(const tfrt_reduction){TFRT_BINARY_##operation, TFRT_DIVIDE_BY_##divisor}, \
-    .run = (function)                                                                     \
+    __VA_ARGS__                                                                           \
   }
 
+#define REDUCTION(...) KERNEL(__VA_ARGS__, .run = reduction_run, .tape = reduction_tape)
+
 const tfrt_kernel_def tfrt_reduction_kernels[] = {
-    REDUCTION("All", 0, MIN, ONE, reduction_run),
-    REDUCTION("Any", 0, MAX, ONE, reduction_run),
-    REDUCTION("BiasAddGrad", TFRT_NUMBER_TYPES, ADD, ONE, bias_gradient_run),
-    REDUCTION("Max", TFRT_REAL_TYPES, MAX, ONE, reduction_run),
-    REDUCTION("Mean", TFRT_NUMBER_TYPES, ADD, N, reduction_run),
-    REDUCTION("Min", TFRT_REAL_TYPES, MIN, ONE, reduction_run),
-    REDUCTION("Prod", TFRT_NUMBER_TYPES, MUL, ONE, reduction_run),
-    REDUCTION("Sum", TFRT_NUMBER_TYPES, ADD, ONE, reduction_run),
+    REDUCTION("All", 0, MIN, ONE),
+    REDUCTION("Any", 0, MAX, ONE),
+    KERNEL("BiasAddGrad", TFRT_NUMBER_TYPES, ADD, ONE, .run = bias_gradient_run),
+    REDUCTION("Max", TFRT_REAL_TYPES, MAX, ONE),
+    REDUCTION("Mean", TFRT_NUMBER_TYPES, ADD, N),
+    REDUCTION("Min", TFRT_REAL_TYPES, MIN, ONE),
+    REDUCTION("Prod", TFRT_NUMBER_TYPES, MUL, ONE),
+    REDUCTION("Sum", TFRT_NUMBER_TYPES, ADD, ONE),
     {0},
 };

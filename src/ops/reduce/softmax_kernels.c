@@ -81,6 +81,14 @@ static tfrt_status softmax_run(const void *state, tfrt_context *context) {
   return NULL;
 }
 
+static bool softmax_tape(const void *state, tfrt_taping *taping) {
+  const softmax *op = state;
+  const tfrt_tensor *x = tfrt_taped_input(taping, 0), *y = tfrt_taped_output(taping, 0);
+  softmax_job job = {op, op->logarithm, (size_t)x->dims[x->rank - 1], x->data, y->data};
+  return x->dtype == op->working &&
+         tfrt_tape_range(taping, softmax_rows, (size_t)x->count / job.length, &job, sizeof job);
+}
+
 static double real_at(tfrt_dtype working, const void *data, int64_t index) {
   return working == TFRT_FLOAT32 ? ((const float *)data)[index] : ((const double *)data)[index];
 }
@@ -157,16 +165,16 @@ static tfrt_status cross_entropy_run(const void *state, tfrt_context *context) {
   return NULL;
 }
 
-#define SOFTMAX(name, logarithm, function)                                            \
-  {                                                                                   \
-    .op = (name), .dtypes = TFRT_FLOAT_TYPES, .state_size = sizeof(softmax),          \
-    .prepare = softmax_prepare, .config = &(const bool){logarithm}, .run = (function) \
+#define SOFTMAX(name, logarithm, ...)                                           \
+  {                                                                             \
+    .op = (name), .dtypes = TFRT_FLOAT_TYPES, .state_size = sizeof(softmax),    \
+    .prepare = softmax_prepare, .config = &(const bool){logarithm}, __VA_ARGS__ \
   }
 
 const tfrt_kernel_def tfrt_softmax_kernels[] = {
-    SOFTMAX("LogSoftmax", true, softmax_run),
-    SOFTMAX("Softmax", false, softmax_run),
-    SOFTMAX("SoftmaxCrossEntropyWithLogits", true, cross_entropy_run),
-    SOFTMAX("SparseSoftmaxCrossEntropyWithLogits", true, sparse_cross_entropy_run),
+    SOFTMAX("LogSoftmax", true, .run = softmax_run, .tape = softmax_tape),
+    SOFTMAX("Softmax", false, .run = softmax_run, .tape = softmax_tape),
+    SOFTMAX("SoftmaxCrossEntropyWithLogits", true, .run = cross_entropy_run),
+    SOFTMAX("SparseSoftmaxCrossEntropyWithLogits", true, .run = sparse_cross_entropy_run),
     {0},
 };

@@ -2,7 +2,9 @@
  * concatenation. */
 #include "ops/array/bands.h"
 #include "ops/array/join_shape.h"
+#include "ops/array/taped_moves.h"
 #include "ops/math/fused/execute.h"
+#include "ops/math/fused/taped.h"
 
 typedef struct {
   tfrt_fused_program program;
@@ -31,6 +33,10 @@ static tfrt_status joined_prepare(tfrt_node *node, void *state) {
   op->whole_offset = TFRT_ROUND_UP(tfrt_fused_cache_size(&op->program), _Alignof(whole_shape));
   node->cache_size = op->whole_offset + sizeof(whole_shape);
   return NULL;
+}
+
+static whole_shape *whole_of(const joined *op, const tfrt_context *context) {
+  return (void *)((char *)tfrt_shape_cache(context) + op->whole_offset);
 }
 
 static tfrt_status find_whole(const joined *op, const tfrt_fused_layout *layout,
@@ -81,7 +87,7 @@ static tfrt_status joined_run(const void *state, tfrt_context *context) {
   const joined *op = state;
   const tfrt_fused_program *program = &op->program;
   const tfrt_fused_layout *layout = tfrt_shape_cache(context);
-  whole_shape *shape = (void *)((char *)tfrt_shape_cache(context) + op->whole_offset);
+  whole_shape *shape = whole_of(op, context);
   if (!tfrt_fused_connect_inputs(program, context)) TFRT_TRY(lay_out(op, context, shape));
   TFRT_TRY(tfrt_fused_connect_outputs(program, context, op->whole_output));
   tfrt_tensor *whole;
@@ -97,10 +103,34 @@ static tfrt_status joined_run(const void *state, tfrt_context *context) {
   return tfrt_fused_execute(program, context);
 }
 
+static bool joined_tape(const void *state, tfrt_taping *taping) {
+  const joined *op = state;
+  const tfrt_fused_program *program = &op->program;
+  tfrt_fused_layout layout;
+  if (!tfrt_fused_taped_layout(program, taping, op->whole_output, &layout)) return false;
+  const whole_shape *shape = whole_of(op, tfrt_taping_context(taping));
+  const tfrt_tensor *whole = tfrt_taped_output(taping, op->whole_output);
+  size_t rows = (size_t)tfrt_dims_product(shape->dims, 0, shape->axis);
+  size_t count = program->output_count - op->whole_output;
+  tfrt_vector_port *parts = layout.ports + program->input_count + op->whole_output;
+  float *next = rows > 1 ? tfrt_tape_temporary(taping, tfrt_tensor_size(whole)) : whole->data;
+  if (!next) return false;
+  for (size_t i = 0; i < count; next += parts[i++].count) parts[i].data = next;
+  if (!tfrt_fused_tape(program, taping, &layout)) return false;
+  if (rows == 1) return true;
+  tfrt_bytes *pieces = tfrt_taping_scratch(taping, rows * count, sizeof *pieces);
+  for (size_t i = 0; pieces && i < rows * count; i++) {
+    size_t size = parts[i % count].count / rows * sizeof(float);
+    pieces[i] = (tfrt_bytes){(const char *)parts[i % count].data + i / count * size, size};
+  }
+  return pieces && tfrt_tape_pieces(taping, pieces, rows * count, whole->data);
+}
+
 const tfrt_kernel_def tfrt_joined_kernels[] = {
     {.op = TFRT_FUSED_JOINED,
      .state_size = sizeof(joined),
      .prepare = joined_prepare,
-     .run = joined_run},
+     .run = joined_run,
+     .tape = joined_tape},
     {0},
 };

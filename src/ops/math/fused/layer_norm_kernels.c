@@ -81,16 +81,19 @@ static bool lies_along(const tfrt_tensor *row, const tfrt_tensor *x, int axis) {
   return !row || (axis == x->rank - 1 && row->rank <= x->rank && row->count == x->dims[axis]);
 }
 
+static bool has_plain_rows(const layer_norm *op, const tfrt_tensor *x, int axis,
+                           tfrt_axis_split split) {
+  return x->count && split.inner == 1 && lies_along(op->gamma, x, axis) &&
+         lies_along(op->beta, x, axis);
+}
+
 static tfrt_status layer_norm_run(const void *state, tfrt_context *context) {
   const layer_norm *op = state;
   const tfrt_tensor *x = tfrt_input(context, 0);
   int axis;
   TFRT_TRY(tfrt_axis_normalize(op->axis, x->rank, &axis));
   tfrt_axis_split split = tfrt_split_at_axis(x, axis);
-  if (!x->count || split.inner != 1 || !lies_along(op->gamma, x, axis) ||
-      !lies_along(op->beta, x, axis)) {
-    return run_any_shape(op, context, split);
-  }
+  if (!has_plain_rows(op, x, axis, split)) return run_any_shape(op, context, split);
   tfrt_tensor *y;
   TFRT_TRY(tfrt_output_like(context, 0, 0, &y));
   tfrt_kernel_parallel_for(context, split.outer, 10 + 0.2 * (double)split.length, normalize_rows,
@@ -98,10 +101,21 @@ static tfrt_status layer_norm_run(const void *state, tfrt_context *context) {
   return NULL;
 }
 
+static bool layer_norm_tape(const void *state, tfrt_taping *taping) {
+  const layer_norm *op = state;
+  const tfrt_tensor *x = tfrt_taped_input(taping, 0), *y = tfrt_taped_output(taping, 0);
+  int axis = (int)(op->axis < 0 ? op->axis + x->rank : op->axis);
+  tfrt_axis_split split = tfrt_split_at_axis(x, axis);
+  rows_job job = {op, split.length, x->data, y->data};
+  return has_plain_rows(op, x, axis, split) &&
+         tfrt_tape_range(taping, normalize_rows, split.outer, &job, sizeof job);
+}
+
 const tfrt_kernel_def tfrt_layer_norm_kernels[] = {
     {.op = TFRT_FUSED_LAYER_NORM,
      .state_size = sizeof(layer_norm),
      .prepare = layer_norm_prepare,
-     .run = layer_norm_run},
+     .run = layer_norm_run,
+     .tape = layer_norm_tape},
     {0},
 };

@@ -1,0 +1,257 @@
+/* A tape must give the very bits that its instructions do. Those run while a trace is recorded. */
+#include "executor/tape/tape.h"
+
+#include "api/signature.h"
+#include "support/fusion.h"
+#include "support/threads.h"
+
+/* Each makes $r, a matrix like $a and $b, through $0 to $9. A formula's ops are `name operands
+ * {attributes} types`, with the operands' types and the result's as letters. */
+typedef struct {
+  const char *ops[8];
+  bool needs_kernel;
+} formula;
+
+static const formula formulas[] = {
+    {{"$r = Tanh $a {} FF"}},
+    {{"$0 = Mul $a,$b {} FFF", "$1 = AddV2 $0,%row {} FFF", "$r = Sigmoid $1 {} FF"}},
+    {{"$0 = Max $a,%last {keep_dims = true} FIF", "$r = Sub $b,$0 {} FFF"}},
+    {{"$0 = Mean $a,%zero {} FIF", "$1 = Sum $b,%both {} FIF", "$2 = Mul $0,$1 {} FFF",
+      "$r = Minimum $a,$2 {} FFF"}},
+    {{"$r = LogSoftmax $a {} FF"}},
+    {{"$r = MatMul $a,%weights {} FFF"}},
+    {{"$0 = Relu $a {} FF", "$1 = MatMul $0,%weights {} FFF", "$2 = BiasAdd $1,%row {} FFF",
+      "$r = AddV2 $2,$b {} FFF"}},
+    {{"$0 = MatMul $a,$b {transpose_b = true} FFF", "$1 = MatMul $0,$b {} FFF",
+      "$r = Sin $1 {} FF"}},
+    {{"$0 = Cast $a {} FD", "$1 = Square $0 {} DD", "$2 = Sub $1,$0 {} DDD", "$r = Cast $2 {} DF"}},
+    {{"$0 = Cast $a {} FI", "$1 = AddV2 $0,%last {} III", "$2 = FloorMod $1,%three {} III",
+      "$r = Cast $2 {} IF"}},
+    {{"$0 = Cast $a {} FI", "$1 = Less $0,%one {} IIB", "$2 = ReverseV2 $1,%both {} BIB",
+      "$r = SelectV2 $2,$b,%row {} BFFF"}},
+    {{"$0 = Cast $a {} FD", "$1 = Cast $b {} FD", "$2 = AddN $0,$1,$0 {} DDDD",
+      "$3 = ClipByValue $2,$1,$0 {} DDDD", "$4 = LeakyRelu $3 {} DD", "$r = Cast $4 {} DF"}},
+    {{"$0 = Shape $a {} FI", "$1 = Reshape $b,%last {} FIF", "$2 = Roll $1,%three,%zero {} FIIF",
+      "$r = Reshape $2,$0 {} FIF"}},
+    {{"$0 = Shape $a {} FI", "$1 = Pad $b,%margins {} FIF", "$r = Slice $1,%both,$0 {} FIIF"}},
+    {{"$0 = Neg $a {} FF", "$1 = Abs $b {} FF", "$2 = ConcatV2 $0,$1,%one {} FFIF",
+      "$3 = Shape $a {} FI", "$r = Slice $2,%both,$3 {} FIIF"}},
+    {{"$0 = Pack $a,$b {} FFF", "$r = GatherV2 $0,%one,%zero {} FIIF"}},
+    {{"$0 = ZerosLike $a {} FF", "$1 = Exp $0 {} FF", "$r = Sub $1,$b {} FFF"}},
+    {{"$0 = Shape $a {} FI", "$1 = Min $b,%both {} FIF", "$r = Fill $0,$1 {} IFF"}},
+    {{"$r = Cumsum $a,%one {} FIF"}, .needs_kernel = true},
+    {{"$0 = Cast $a {} FH", "$1 = Neg $0 {} HH", "$r = Cast $1 {} HF"}, .needs_kernel = true},
+    /* The shape between depends on the values. */
+    {{"$0 = Less $a,$b {} FFB", "$1 = Where $0 {} BL", "$2 = Cast $1 {} LF", "$3 = Cos $2 {} FF",
+      "$4 = Sum $3,%both {} FIF", "$r = Maximum $a,$4 {} FFF"},
+     .needs_kernel = true},
+};
+
+enum { WIDTH = 12, VALUES = 14 };
+
+static void add_text(tfrt_text *text, const char *from, size_t size, int r, int a, int b) {
+  for (const char *at = from; at < from + size; at++) {
+    if (*at != '$') {
+      tfrt_text_append(text, at, 1);
+    } else if (*++at <= '9') {
+      tfrt_text_format(text, "%%t%d_%c", r, *at);
+    } else {
+      tfrt_text_format(text, "%%v%d", *at == 'r' ? r : *at == 'a' ? a : b);
+    }
+  }
+}
+
+static void add_formula(tfrt_text *text, const formula *chosen, int r, int a, int b) {
+  for (const char *const *op = chosen->ops; *op; op++) {
+    const char *name = *op + strlen("$r = "), *operands = strchr(name, ' ');
+    const char *attributes = strchr(name, '{'), *types = strrchr(name, ' ') + 1;
+    add_text(text, *op, (size_t)(name - *op), r, a, b);
+    tfrt_text_format(text, "\"tf.%.*s\"(", (int)(operands - name), name);
+    add_text(text, operands, (size_t)(attributes - operands), r, a, b);
+    tfrt_text_format(text, ") %.*s: (", (int)(types - attributes), attributes);
+    for (; types[1]; types++) tfrt_text_format(text, "!%c%s", *types, types[2] ? ", " : "");
+    tfrt_text_format(text, ") -> !%c\n", *types);
+  }
+}
+
+static void add_constants(test_pair *program) {
+  test_pair_constant(program, "%row", test_random_tensor(TFRT_FLOAT32, DIMS(WIDTH)));
+  test_pair_constant(program, "%weights", test_random_tensor(TFRT_FLOAT32, DIMS(WIDTH, WIDTH)));
+  tfrt_text_add(
+      &program->body,
+      "%zero = \"tf.Const\"() {value = dense<0> : tensor<i32>} : () -> !I\n"
+      "%one = \"tf.Const\"() {value = dense<1> : tensor<i32>} : () -> !I\n"
+      "%three = \"tf.Const\"() {value = dense<3> : tensor<i32>} : () -> !I\n"
+      "%last = \"tf.Const\"() {value = dense<-1> : tensor<1xi32>} : () -> !I\n"
+      "%both = \"tf.Const\"() {value = dense<[0, 1]> : tensor<2xi32>} : () -> !I\n"
+      "%margins = \"tf.Const\"() {value = dense<[[0, 0], [3, 1]]> : tensor<2x2xi32>} : () -> !I\n");
+}
+
+#define MORE_TYPES TYPES "!D = tensor<*xf64> !H = tensor<*xf16> !L = tensor<*xi64>\n"
+
+/* @turn maps two matrices to two others. @main repeats it as often as its first input says. */
+/* clang-format off */
+static const char callers[] = MLIR(
+    func.func @once(%n: !I, %x: !F, %y: !F) -> (!F, !F) {
+      %r:2 = "tf.PartitionedCall"(%x, %y) {f = @turn} : (!F, !F) -> (!F, !F)
+      return %r#0, %r#1 : !F, !F
+    }
+    func.func @main(%n: !I, %x: !F, %y: !F) -> (!F, !F) {
+      %r:3 = "tf.While"(%n, %x, %y) {cond = @goes_on, body = @body} : (!I, !F, !F) -> (!I, !F, !F)
+      return %r#1, %r#2 : !F, !F
+    }
+    func.func private @goes_on(%n: !I, %x: !F, %y: !F) -> !B {
+      %zero = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> !I
+      %more = "tf.Greater"(%n, %zero) : (!I, !I) -> !B
+      return %more : !B
+    }
+    func.func private @body(%n: !I, %x: !F, %y: !F) -> (!I, !F, !F) {
+      %one = "tf.Const"() {value = dense<1> : tensor<i32>} : () -> !I
+      %left = "tf.Sub"(%n, %one) : (!I, !I) -> !I
+      %r:2 = "tf.PartitionedCall"(%x, %y) {f = @turn} : (!F, !F) -> (!F, !F)
+      return %left, %r#0, %r#1 : !I, !F, !F
+    });
+/* clang-format on */
+
+static test_pair *open_program(void) {
+  test_pair *program = test_pair_create();
+  tfrt_text_add(&program->body, MORE_TYPES);
+  tfrt_text_add(&program->body, callers + strlen(TYPES));
+  tfrt_text_add(&program->body, "\nfunc.func private @turn(%v0: !F, %v1: !F) -> (!F, !F) {\n");
+  add_constants(program);
+  return program;
+}
+
+static tfrt_model *close_program(test_pair *program, tfrt_runtime *runtime, int first, int second) {
+  tfrt_text_format(&program->body, "return %%v%d, %%v%d : !F, !F\n}\n", first, second);
+  return test_program(runtime, tfrt_text_string(&program->body));
+}
+
+static void compare(tfrt_runtime *runtime, const tfrt_signature *signature, int32_t turns,
+                    int64_t rows) {
+  test_call call = {signature,
+                    INPUTS(I32(SCALAR, turns), test_random_tensor(TFRT_FLOAT32, DIMS(rows, WIDTH)),
+                           test_random_tensor(TFRT_FLOAT32, DIMS(rows, WIDTH)))};
+  tfrt_tensor **expected, **found;
+  tfrt_trace *trace;
+  ASSERT_OK(test_try_call(&call, &found));
+  ASSERT_OK(tfrt_trace_start(runtime, 1));
+  ASSERT_OK(test_try_call(&call, &expected));
+  ASSERT_OK(tfrt_trace_stop(runtime, &trace));
+  tfrt_trace_release(trace);
+  ASSERT_TENSOR(found[0], expected[0]);
+  ASSERT_TENSOR(found[1], expected[1]);
+}
+
+/* How many steps of that action the tapes in a function's idle frame have. */
+static size_t count_steps(const tfrt_callable *callable, tfrt_tape_action action) {
+  tfrt_frame *frame = tfrt_shelf_take(&callable->idle_frames);
+  size_t count = 0;
+  for (size_t i = 0; frame && i < callable->instruction_count; i++) {
+    const tfrt_instruction *instruction = &callable->instructions[i];
+    if (instruction->opcode == TFRT_WHILE) count += count_steps(instruction->callees[0], action);
+    if (instruction->opcode != TFRT_TAPE) continue;
+    const tfrt_tape_step *step = tfrt_tape_of(&frame->streams->context, instruction)->steps;
+    for (; step; step++) {
+      count += step->action == action;
+      if (step->action == TFRT_TAPE_END || step->action == TFRT_TAPE_REPEAT) break;
+    }
+  }
+  if (frame) tfrt_frame_give(frame);
+  return count;
+}
+
+START_TEST(each_formula_is_all_steps_unless_it_needs_a_kernel) {
+  tfrt_runtime *runtime = test_runtime_for((tfrt_isa)_i);
+  for (size_t f = 0; f < TFRT_COUNT_OF(formulas); f++) {
+    test_pair *program = open_program();
+    add_formula(&program->body, &formulas[f], 2, 0, 1);
+    for (int r = 3; r < VALUES; r++) add_formula(&program->body, &formulas[2], r, r - 1, r - 2);
+    const tfrt_signature *loop =
+        test_signature(close_program(program, runtime, VALUES - 1, 2), "main");
+    compare(runtime, loop, 5, 2);
+    ck_assert_msg(count_steps(loop->callable, TFRT_TAPE_REPEAT) == 1, "formula %zu", f);
+    ck_assert_msg(!count_steps(loop->callable, TFRT_TAPE_KERNEL) == !formulas[f].needs_kernel,
+                  "formula %zu", f);
+  }
+}
+END_TEST
+
+START_TEST(random_programs_give_the_same_bits_while_shapes_change) {
+  test_seed_random((uint64_t)_i);
+  tfrt_runtime *runtime = test_runtime_for((tfrt_isa)(_i % (tfrt_isa_best() + 1)));
+  test_pair *program = open_program();
+  int count = (int)test_random_between(3, VALUES);
+  for (int r = 2; r < count; r++) {
+    add_formula(&program->body, &formulas[test_random() % TFRT_COUNT_OF(formulas)], r,
+                (int)test_random_between(r - 2, r - 1), (int)test_random_between(0, r - 1));
+  }
+  int other = (int)test_random_between(0, count - 1);
+  tfrt_model *model = _i % 2 ? close_program(program, runtime, count - 1, other)
+                             : close_program(program, runtime, other, count - 1);
+  static const int64_t rows[] = {1, 1, 1, 3, 1, 2, 2, 2, 2, 50, 2, 7, 7, 7, 7, 7, 7, 1, 7};
+  for (size_t i = 0; i < TFRT_COUNT_OF(rows); i++) {
+    compare(runtime, test_signature(model, "once"), 0, rows[i]);
+    compare(runtime, test_signature(model, "main"), (int32_t)test_random_between(0, 4), rows[i]);
+  }
+}
+END_TEST
+
+/* From %n down to 1, it adds 12 / (%n - %bad), and keeps the larger of two values first. */
+/* clang-format off */
+static const char divisions[] = MLIR(
+    func.func @main(%n: !I, %bad: !I) -> !I {
+      %r:4 = "tf.While"(%n, %bad, %n, %bad) {cond = @goes_on, body = @body} : (!I, !I, !I, !I) -> (!I, !I, !I, !I)
+      return %r#2 : !I
+    }
+    func.func private @goes_on(%n: !I, %bad: !I, %a: !I, %b: !I) -> !B {
+      %zero = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> !I
+      %more = "tf.NotEqual"(%n, %zero) : (!I, !I) -> !B
+      return %more : !B
+    }
+    func.func private @body(%n: !I, %bad: !I, %a: !I, %b: !I) -> (!I, !I, !I, !I) {
+      %one = "tf.Const"() {value = dense<1> : tensor<i32>} : () -> !I
+      %twelve = "tf.Const"() {value = dense<12> : tensor<i32>} : () -> !I
+      %left = "tf.Sub"(%n, %one) : (!I, !I) -> !I
+      %gap = "tf.Sub"(%n, %bad) : (!I, !I) -> !I
+      %share = "tf.Div"(%twelve, %gap) : (!I, !I) -> !I
+      %sum = "tf.AddV2"(%b, %share) : (!I, !I) -> !I
+      %high = "tf.Maximum"(%sum, %a) : (!I, !I) -> !I
+      %low = "tf.Minimum"(%sum, %a) : (!I, !I) -> !I
+      return %left, %bad, %high, %low : !I, !I, !I, !I
+    });
+/* clang-format on */
+
+START_TEST(a_kernel_on_a_tape_fails_with_its_name) {
+  const tfrt_signature *loop = test_signature(test_program(test_runtime(0), divisions), "main");
+  ASSERT_TENSOR(CALL(loop, INPUTS(I32(SCALAR, 4), I32(SCALAR, 0)))[0], I32(SCALAR, 19));
+  ck_assert_uint_eq(count_steps(loop->callable, TFRT_TAPE_KERNEL), 1);
+  ASSERT_FAILS(TRY_CALL(loop, INPUTS(I32(SCALAR, 900), I32(SCALAR, 7))), TFRT_INVALID_ARGUMENT,
+               "Div");
+  ASSERT_TENSOR(CALL(loop, INPUTS(I32(SCALAR, 4), I32(SCALAR, 0)))[0], I32(SCALAR, 19));
+}
+END_TEST
+
+START_TEST(a_deadline_ends_a_loop_that_is_all_steps) {
+  tfrt_runtime *runtime = test_runtime(test_worker_setting(_i));
+  test_pair *program = open_program();
+  add_formula(&program->body, &formulas[5], 2, 0, 1);
+  const tfrt_signature *loop = test_signature(close_program(program, runtime, 2, 0), "main");
+  compare(runtime, loop, 5, 1);
+  ck_assert_uint_eq(count_steps(loop->callable, TFRT_TAPE_REPEAT), 1);
+  tfrt_tensor *x = ZEROS(TFRT_FLOAT32, DIMS(1, WIDTH));
+  tfrt_run_options options = {sizeof options, .timeout_ns = 2000000};
+  ASSERT_FAILS(TRY_CALL(loop, INPUTS(I32(SCALAR, INT32_MAX), x, x), .options = &options),
+               TFRT_DEADLINE_EXCEEDED, "");
+  compare(runtime, loop, 1000, 1);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, each_formula_is_all_steps_unless_it_needs_a_kernel, 0,
+                      (int)tfrt_isa_best() + 1);
+  tcase_add_loop_test(tests, random_programs_give_the_same_bits_while_shapes_change, 0,
+                      (int)test_stress_count(40));
+  tcase_add_test(tests, a_kernel_on_a_tape_fails_with_its_name);
+  tcase_add_loop_test(tests, a_deadline_ends_a_loop_that_is_all_steps, 0, TEST_WORKER_SETTINGS);
+}
