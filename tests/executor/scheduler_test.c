@@ -85,6 +85,41 @@ START_TEST(every_worker_can_be_busy_at_once_and_then_no_cpu_is_idle) {
 }
 END_TEST
 
+typedef struct {
+  tfrt_timer timer;
+  sem_t started, release;
+} slow_timer;
+
+static void hold_timer_thread(tfrt_task *task) {
+  slow_timer *self = TFRT_CONTAINER_OF(task, slow_timer, timer.task);
+  sem_post(&self->started);
+  sem_wait(&self->release);
+}
+
+START_TEST(a_worker_beyond_the_cpus_comes_only_once_the_others_stall) {
+  tfrt_executor *executor = test_executor(MANY_WORKERS);
+  static slow_timer slow = {.timer.task.run = hold_timer_thread};
+  sem_init(&slow.started, 0, 0);
+  sem_init(&slow.release, 0, 0);
+  tfrt_timer_start(executor, &slow.timer, 0);
+  sem_wait(&slow.started);
+  occupation busy;
+  occupy_workers(&busy, executor, (size_t)executor->cpu_count);
+  int surplus = executor->worker_count - executor->cpu_count;
+  while (tfrt_take_census(executor).sleepers < surplus) sched_yield();
+
+  test_latch done;
+  test_latch_init(&done, executor, 1);
+  probe late = {{run_probe}, .done = &done};
+  tfrt_executor_submit(executor, &late.task);
+  ck_assert(executor->is_watching);
+  ck_assert_int_eq(tfrt_take_census(executor).sleepers, surplus);
+  sem_post(&slow.release);
+  test_latch_wait(&done);
+  free_workers(&busy);
+}
+END_TEST
+
 START_TEST(guests_count_as_busy_cpus_once_however_they_nest) {
   tfrt_executor *executor = test_executor(MANY_WORKERS);
   occupation busy;
@@ -340,6 +375,7 @@ START_TEST(the_affinity_mask_limits_the_cpus) {
 END_TEST
 
 void add_tests(TCase *tests) {
+  tcase_add_test(tests, a_worker_beyond_the_cpus_comes_only_once_the_others_stall);
   tcase_add_loop_test(tests, tasks_from_outside_start_in_order, NO_WORKERS, ONE_WORKER + 1);
   tcase_add_loop_test(tests, every_worker_can_be_busy_at_once_and_then_no_cpu_is_idle, ONE_WORKER,
                       EXECUTOR_KINDS);

@@ -1,7 +1,8 @@
 /* src/executor/scheduler/parking.c: no task stays queued while a worker sleeps, even if the tasks
  * that have started never end. Offers may stay until their owner insists, as no CPU is spare here.
- * Planted bugs: NO_SECOND_LOOK NO_WAKE_BY_LAST_SPINNER WAKE_BEFORE_PUSH WAKE_BEFORE_MARK */
+ * Planted bugs: NO_SECOND_LOOK NO_WAKE_BY_LAST_SPINNER WAKE_BEFORE_PUSH WAKE_BEFORE_MARK LOOK_BEFORE_WATCH_ENDS */
 #define WORKERS 3
+#define CPUS 1
 #define TASKS 3
 
 byte queued, unsubmitted = TASKS;
@@ -9,7 +10,7 @@ byte in_deque; /* The guest's. */
 bool holds_only_offers;
 byte owed; /* How many of the oldest there have been insisted on. */
 byte spinners, sleepers = WORKERS;
-bool awake[WORKERS];
+bool awake[WORKERS], is_watching;
 
 inline reserve_sleeper() {
   atomic {
@@ -27,6 +28,13 @@ inline wake_reserved() {
 }
 
 inline wake_worker() { reserve_sleeper(); if :: done -> wake_reserved() :: else fi }
+
+inline wake_or_watch() {
+  if
+  :: spinners == 0 && sleepers > 0 && WORKERS - sleepers >= CPUS -> is_watching = true
+  :: else -> wake_worker()
+  fi
+}
 
 inline find_task() {
   atomic {
@@ -74,7 +82,7 @@ found:
   atomic { spinners--; done = (spinners == 0 && sleepers > 0) }
 #ifndef NO_WAKE_BY_LAST_SPINNER
   if :: done -> look_for_tasks_worth_a_wake() :: else fi;
-  if :: done -> wake_worker() :: else fi;
+  if :: done -> wake_or_watch() :: else fi;
 #endif
   do
   :: find_task(); if :: done :: else -> spinners++; goto search fi
@@ -89,9 +97,9 @@ end:
   do
   :: atomic { unsubmitted > 0 -> unsubmitted-- }
 #ifdef WAKE_BEFORE_PUSH
-    wake_worker(); queued++
+    wake_or_watch(); queued++
 #else
-    queued++; wake_worker()
+    queued++; wake_or_watch()
 #endif
   od
 }
@@ -99,9 +107,9 @@ end:
 inline insist() {
   owed = in_deque;
 #ifdef WAKE_BEFORE_MARK
-  wake_worker(); holds_only_offers = false
+  wake_or_watch(); holds_only_offers = false
 #else
-  holds_only_offers = false; wake_worker()
+  holds_only_offers = false; wake_or_watch()
 #endif
 }
 
@@ -116,6 +124,22 @@ end:
     if :: insist() :: skip fi
   :: atomic { unsubmitted > 0 -> unsubmitted-- }
     in_deque++; insist()
+  od
+}
+
+/* It may find that the workers have moved on, and watch again. */
+active proctype watcher() {
+  byte i;
+  bool done;
+end:
+  do
+  :: is_watching ->
+#ifdef LOOK_BEFORE_WATCH_ENDS
+    look_for_tasks_worth_a_wake(); is_watching = false;
+#else
+    is_watching = false; look_for_tasks_worth_a_wake();
+#endif
+    if :: done -> wake_worker() :: done -> wake_or_watch() :: else fi
   od
 }
 

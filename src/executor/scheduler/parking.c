@@ -12,6 +12,8 @@ enum {
   SPIN_NS = 80000,
   /* A thread that was preempted on this CPU, perhaps the one that we wait for, gets it back. */
   YIELD_EVERY_NS = 10000,
+  /* About as long as the system lets a thread wait for a busy CPU. */
+  WATCH_NS = 2000000,
 };
 
 /* Counts a sleeper as a spinner. The caller then has the right, and the duty, to mark one awake. */
@@ -40,9 +42,43 @@ void tfrt_wake_worker(tfrt_executor *executor, int enough) {
   if (reserve_sleeper(executor, enough)) wake_reserved(executor);
 }
 
+static void end_watch(tfrt_task *timer);
+
+/* For a queued task, while workers sleep and none spins. One more worker than there are CPUs would
+ * share a CPU, and be left there when another falls idle. So it comes only if the others stall. */
+static void wake_or_watch(tfrt_executor *executor, int sleepers) {
+  if (executor->worker_count - sleepers < executor->cpu_count) {
+    tfrt_wake_worker(executor, 1);
+    return;
+  }
+  if (TFRT_LOAD(&executor->is_watching, seq_cst) ||
+      TFRT_EXCHANGE(&executor->is_watching, true, seq_cst))
+    return;
+  for (int i = 0; i < executor->worker_count; i++)
+    TFRT_STORE(&executor->seats[i].has_moved_on, false, relaxed);
+  executor->watch.task.run = end_watch;
+  tfrt_timer_start(executor, &executor->watch, tfrt_now() + WATCH_NS);
+}
+
+static void end_watch(tfrt_task *timer) {
+  tfrt_executor *executor = TFRT_CONTAINER_OF(timer, tfrt_executor, watch.task);
+  int moving = 0;
+  for (int i = 0; i < executor->worker_count; i++)
+    moving += TFRT_LOAD(&executor->seats[i].has_moved_on, relaxed);
+  /* Before the look at the queues, against a submitter's opposite order. */
+  TFRT_STORE(&executor->is_watching, false, seq_cst);
+  if (!tfrt_has_tasks_worth_a_wake(executor)) return;
+  if (moving < executor->cpu_count) {
+    tfrt_wake_worker(executor, 1);
+  } else {
+    tfrt_notify(executor);
+  }
+}
+
 void tfrt_notify(tfrt_executor *executor) {
   uint64_t idle = TFRT_LOAD(&executor->idle, seq_cst);
-  if (tfrt_spinners(idle) == 0 && tfrt_sleepers(idle) > 0) tfrt_wake_worker(executor, 1);
+  if (tfrt_spinners(idle) == 0 && tfrt_sleepers(idle) > 0)
+    wake_or_watch(executor, tfrt_sleepers(idle));
   if (TFRT_UNLIKELY(tfrt_has_sleeping_drivers(idle))) tfrt_rouse_driver(executor);
 }
 
@@ -64,7 +100,7 @@ void tfrt_stop_spinning(tfrt_executor *executor, tfrt_guest *self) {
     /* Submitters relied on the last spinner. Their tasks must not wait behind its long one. */
     if (tfrt_spinners(idle) == 1 && tfrt_sleepers(idle) > 0 &&
         tfrt_has_tasks_worth_a_wake(executor)) {
-      tfrt_wake_worker(executor, 1);
+      wake_or_watch(executor, tfrt_sleepers(idle));
     }
   } else if (self->seat) {
     TFRT_STORE(&self->seat->state, TFRT_SEAT_BUSY, relaxed);

@@ -19,6 +19,7 @@ typedef struct tfrt_seat {
   tfrt_deque deque;
   _Alignas(TFRT_CACHE_LINE) _Atomic uint32_t state;
   atomic_bool holds_only_offers; /* Of the deque. Only its owner writes it. */
+  atomic_bool has_moved_on;      /* A worker has started a task since the watch began. */
   tfrt_executor *executor;
   pthread_t thread;
 } tfrt_seat;
@@ -66,6 +67,8 @@ struct tfrt_executor {
 
   _Alignas(TFRT_CACHE_LINE) _Atomic uint64_t idle;
   tfrt_inbox inbox;
+  atomic_bool is_watching; /* For workers that are stuck while tasks wait. */
+  tfrt_timer watch;
 
   _Alignas(TFRT_CACHE_LINE) atomic_size_t references;
   atomic_size_t borrowed_threads; /* The host's threads that are running queued tasks now. */

@@ -23,7 +23,12 @@ static tfrt_task *search(tfrt_executor *executor, tfrt_guest *self) {
 static void work(tfrt_executor *executor, tfrt_guest *self) {
   for (tfrt_task *task; (task = search(executor, self));) {
     tfrt_stop_spinning(executor, self);
-    for (; task; task = tfrt_find_task(executor, self)) task->run(task);
+    for (; task; task = tfrt_find_task(executor, self)) {
+      /* Others read this line, so it is written only when that tells something. */
+      if (!TFRT_LOAD(&self->seat->has_moved_on, relaxed))
+        TFRT_STORE(&self->seat->has_moved_on, true, relaxed);
+      task->run(task);
+    }
     tfrt_start_spinning(executor, self);
   }
 }
