@@ -94,7 +94,8 @@ static const tfrt_survey *survey_layer(const tfrt_schedule *s, const block *rows
                                        const tfrt_gemm_strip *strip, char *scratch) {
   tfrt_survey *survey = (void *)(scratch + s->surveys_at + layer * s->survey_size);
   if (rows->is_held) return survey;
-  *survey = (tfrt_survey){s->product->weights->chunk_depth, (void *)(survey + 1)};
+  *survey = (tfrt_survey){s->product->weights->chunk_depth, (void *)(survey + 1),
+                          (void *)((char *)survey + s->terms_offset)};
   s->sparse->survey(strip, survey);
   return survey;
 }
@@ -312,8 +313,10 @@ static void multiply_small(tfrt_isa isa, const tfrt_product *p) {
   size_t width = tfrt_tile_vectors(gemm, p, p->rows) * gemm->lanes;
   tfrt_gemm_strip strip;
   open_small_strip(gemm, p, &strip);
-  uint64_t masks[TFRT_GEMM_MAX_ROWS * TFRT_MAX_BLOCK_DEPTH / TFRT_FEWEST_MASK_BITS];
-  tfrt_survey survey = {p->weights->chunk_depth, masks};
+  enum { MASKS = TFRT_GEMM_MAX_ROWS * TFRT_MAX_BLOCK_DEPTH / TFRT_FEWEST_MASK_BITS };
+  uint64_t masks[MASKS];
+  float terms[TFRT_MOST_TERMS(TFRT_GEMM_MAX_ROWS, TFRT_MAX_BLOCK_DEPTH, MASKS)];
+  tfrt_survey survey = {p->weights->chunk_depth, masks, terms};
   if (sparse) sparse->survey(&strip, &survey);
   for (size_t column = 0; column < p->columns; column += strip.columns) {
     move_small_strip(p, column, width, &strip);

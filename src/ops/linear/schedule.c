@@ -31,6 +31,13 @@ static bool splits_rows(const tfrt_schedule *s, size_t threads) {
   return p->depth * p->columns / (p->depth + p->columns) <= 4 * p->rows;
 }
 
+/* Before it is rounded up to whole tiles. */
+static size_t most_block_rows(const tfrt_schedule *s) {
+  if (s->method != TFRT_BY_TILES) return TFRT_FEW_BLOCK_ROWS;
+  size_t floats = s->keeps_weights ? NEAR_FLOATS : RESIDENT_FLOATS;
+  return TFRT_MAX(TFRT_MIN(floats / s->block_depth, MAX_BLOCK_ROWS), TFRT_FEW_BLOCK_ROWS);
+}
+
 static void choose_blocks(tfrt_schedule *s, size_t threads) {
   const tfrt_product *p = s->product;
   s->block_depth = p->weights ? p->weights->block_depth : tfrt_block_depth(p->depth);
@@ -38,14 +45,10 @@ static void choose_blocks(tfrt_schedule *s, size_t threads) {
   s->block_rows = p->rows;
   s->block_count = 1;
   if (p->rows <= TFRT_FEW_BLOCK_ROWS) return;
-  size_t most = TFRT_FEW_BLOCK_ROWS;
-  if (s->method == TFRT_BY_TILES) {
-    size_t floats = s->keeps_weights ? NEAR_FLOATS : RESIDENT_FLOATS;
-    most = TFRT_MIN(floats / s->block_depth, MAX_BLOCK_ROWS);
-    /* Small blocks cost little then, and let the threads end together. */
-    if (s->keeps_weights && threads > 1) most = TFRT_MIN(most, p->rows / (8 * threads));
-    most = TFRT_MAX(most, TFRT_FEW_BLOCK_ROWS);
-  }
+  size_t most = most_block_rows(s);
+  /* Small blocks cost little then, and let the threads end together. */
+  if (s->keeps_weights && threads > 1)
+    most = TFRT_MAX(TFRT_MIN(most, p->rows / (8 * threads)), TFRT_FEW_BLOCK_ROWS);
   size_t count = TFRT_DIVIDE_UP(p->rows, most);
   if (splits_rows(s, threads)) count = TFRT_ROUND_UP(count, threads);
   s->block_rows = TFRT_DIVIDE_UP(p->rows, count);
@@ -112,9 +115,12 @@ void tfrt_schedule_product(tfrt_isa isa, const tfrt_product *p, size_t threads, 
   s->panels_at = reserve(s, panel_floats * sizeof(float));
   if (!s->sparse) return;
   /* Not the block's rows, which may be more in a smaller product. */
-  size_t masks = tfrt_most_masks(TFRT_MIN(p->rows, MAX_BLOCK_ROWS), s->block_depth,
-                                 p->source ? p->source->piece_size : 0);
-  s->survey_size = sizeof(tfrt_survey) + masks * sizeof(uint64_t);
+  size_t rows = TFRT_MIN(p->rows, most_block_rows(s) + WHOLE_TILES);
+  size_t masks = tfrt_most_masks(rows, s->block_depth, p->source ? p->source->piece_size : 0);
+  s->terms_offset = sizeof(tfrt_survey) + masks * sizeof(uint64_t);
+  s->survey_size =
+      TFRT_ROUND_UP(s->terms_offset + TFRT_MOST_TERMS(rows, s->block_depth, masks) * sizeof(float),
+                    TFRT_CACHE_LINE);
   s->surveys_at = reserve(s, TFRT_DIVIDE_UP(p->depth, s->block_depth) * s->survey_size);
 }
 

@@ -30,7 +30,8 @@ typedef struct {
   size_t unit_count;
   /* Byte offsets in each thread's scratch, which starts with the number of the block it holds. */
   size_t pieces_at, rows_at, panels_at, surveys_at, scratch_size;
-  size_t survey_size; /* With its masks, in bytes. There is one for each layer of the weights. */
+  /* There is one for each layer of the weights, with its masks and then its terms. In bytes. */
+  size_t survey_size, terms_offset;
   char *scratch;
 } tfrt_schedule;
 

@@ -3,42 +3,18 @@
 #include "ops/simd/sparse_gemm.h"
 
 #include "ops/simd/gemm_tile.h"
+#include "ops/simd/nonzeros.h"
 
 enum {
   VECTORS = TFRT_GEMM_MAX_PANELS,
   WIDTH = VECTORS * LANES,
   MOST_ROWS = 64,
-  MANY_ROWS = 32, /* So many can each prefetch their share of the next chunk at once. */
+  PREFETCHES = TFRT_DIVIDE_UP(LANES, 8), /* For two terms. Sixteen rows then fetch a whole chunk. */
   /* A term costs about what it does in a register tile, and each row of a chunk so many more. */
   TERMS_FOR_EACH_MASK = 12,
   FEW_TILE_ROWS = 3, /* Tiles of so few rows wait for the weights. */
   TILE_COLUMNS = (VECTOR_REGISTERS == 32 ? 4 : 2) * LANES,
 };
-
-/* A bit for each float that is not plus zero. */
-static TFRT_ALWAYS_INLINE uint64_t find_nonzeros(const float *x, size_t count) {
-  uint64_t mask = 0;
-#if TFRT_SIMD_BYTES == 32
-  if (TFRT_LIKELY(count == TFRT_MOST_MASK_BITS)) {
-    UNROLLED for (int half = 0; half < 2; half++) {
-      __m256i words[4];
-      UNROLLED for (int i = 0; i < 4; i++) words[i] = (__m256i)vf32_load(x + half * 32 + i * 8);
-      /* Narrowing saturates, so only zeros give zeros. */
-      __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(words[0], words[1]),
-                                         _mm256_packs_epi32(words[2], words[3]));
-      bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
-      uint32_t zeros = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, (__m256i){0}));
-      mask |= (uint64_t)zeros << half * 32;
-    }
-    return ~mask;
-  }
-#endif
-  for (size_t i = 0; i < count; i += LANES) {
-    vi32 words = (vi32)vf32_load_some(x + i, TFRT_MIN(count - i, LANES));
-    mask |= (uint64_t)vi32_bits(words != 0) << i;
-  }
-  return mask;
-}
 
 /* A few neighbouring terms of every row. */
 typedef struct {
@@ -62,6 +38,39 @@ static TFRT_ALWAYS_INLINE const float *terms_of(const tfrt_gemm_strip *strip, ch
          part.offset;
 }
 
+static bool are_tiles_faster(const tfrt_gemm_strip *strip, const tfrt_survey *survey,
+                             size_t columns) {
+  size_t skipping = (survey->nonzeros + TERMS_FOR_EACH_MASK * survey->mask_count) * WIDTH;
+  size_t tiled = strip->rows * strip->depth * columns;
+  return skipping > (strip->rows > FEW_TILE_ROWS ? tiled : tiled * 3 / 2);
+}
+
+static size_t band_rows(const tfrt_gemm_strip *strip) {
+  return strip->rows <= MOST_ROWS
+             ? strip->rows
+             : TFRT_DIVIDE_UP(strip->rows, TFRT_DIVIDE_UP(strip->rows, MOST_ROWS));
+}
+
+static void pack_terms(const tfrt_gemm_strip *strip, const tfrt_survey *survey) {
+  float *next = survey->terms;
+  for (size_t first = 0, end; first < strip->rows; first = end) {
+    end = TFRT_MIN(first + band_rows(strip), strip->rows);
+    const uint64_t *masks = survey->masks;
+    chunk part;
+    for (size_t k = 0; k < strip->depth; k += part.depth, masks += strip->rows) {
+      part = chunk_at(strip, k, survey->chunk_depth);
+      for (size_t row = first; row < end; row++) {
+        const float *x = terms_of(strip, part, row);
+        uint64_t mask = masks[row];
+        next = part.depth == TFRT_MOST_MASK_BITS ? pack_nonzeros(x, TFRT_MOST_MASK_BITS, mask, next)
+                                                 : pack_nonzeros(x, part.depth, mask, next);
+        *next = 0;
+        next += __builtin_popcountll(mask) % 2;
+      }
+    }
+  }
+}
+
 static void survey(const tfrt_gemm_strip *strip, tfrt_survey *out_survey) {
   uint64_t *masks = out_survey->masks;
   size_t count = 0;
@@ -75,46 +84,48 @@ static void survey(const tfrt_gemm_strip *strip, tfrt_survey *out_survey) {
   }
   out_survey->nonzeros = count;
   out_survey->mask_count = (size_t)(masks - out_survey->masks);
+  if (!are_tiles_faster(strip, out_survey, WIDTH)) pack_terms(strip, out_survey);
 }
 
 typedef struct {
   const tfrt_gemm_strip *strip;
   size_t first_row, end_row, chunk_depth;
   float *buffer;
-  chunk part;
+  size_t depth;
   const uint64_t *masks;
-  const float *b;
+  const float *terms, *b;
   const void *upcoming;
-  size_t upcoming_step; /* In bytes: for each row, or with few rows for each term. */
+  size_t upcoming_step; /* In bytes. */
 } chunk_job;
 
-static TFRT_ALWAYS_INLINE void add_chunk(chunk_job job, bool has_few_rows, bool is_first,
-                                         bool is_last) {
+static TFRT_ALWAYS_INLINE void add_term(vf32 *sums, vf32 term, const float *b, uint64_t mask) {
+  const float *weights = b + (size_t)__builtin_ctzll(mask) * WIDTH;
+  __asm__("" : "+r"(weights)); /* No indexed loads, which Intel's cores split in two. */
+  UNROLLED for (int v = 0; v < VECTORS; v++) sums[v] +=
+      term * vf32_load(weights + (size_t)v * LANES);
+}
+
+/* Loads limit the speed, so one brings two terms. Returns the next chunk's. */
+static TFRT_ALWAYS_INLINE const float *add_chunk(chunk_job job, bool is_first, bool is_last) {
   const tfrt_gemm_strip *strip = job.strip;
   size_t prefetched = 0;
+  uint64_t last_bit = (uint64_t)1 << (job.depth - 1); /* Gives weights to a zero that ends a row. */
   for (size_t row = job.first_row; row < job.end_row; row++, job.buffer += WIDTH) {
-    const float *x = terms_of(strip, job.part, row);
     tile_sums sums;
     UNROLLED for (int v = 0; v < VECTORS; v++) {
       sums[0][v] = is_first ? (vf32){0} : vf32_load(job.buffer + (size_t)v * LANES);
     }
     if (is_last) prefetch_tile(strip, 1, VECTORS, row * strip->c_stride);
-    for (uint64_t mask = job.masks[row]; mask; mask &= mask - 1) {
-      size_t k = (size_t)__builtin_ctzll(mask);
-      const float *weights = job.b + k * WIDTH;
-      __asm__("" : "+r"(weights)); /* No indexed loads, which Intel's cores split in two. */
-      vf32 term = vf32_splat(x[k]);
-      if (has_few_rows) {
+    for (uint64_t mask = job.masks[row]; mask; mask &= mask - 1, job.terms += 2) {
+      vf32 first, second;
+      vf32_splat_two(job.terms, &first, &second);
+      UNROLLED for (int i = 0; i < PREFETCHES; i++) {
         prefetch(job.upcoming, prefetched);
         prefetched += job.upcoming_step;
       }
-      UNROLLED for (int v = 0; v < VECTORS; v++) {
-        sums[0][v] += term * vf32_load(weights + (size_t)v * LANES);
-      }
-    }
-    for (size_t end = prefetched + job.upcoming_step; !has_few_rows && prefetched < end;
-         prefetched += TFRT_CACHE_LINE) {
-      prefetch(job.upcoming, prefetched);
+      add_term(sums[0], first, job.b, mask);
+      mask &= mask - 1;
+      add_term(sums[0], second, job.b, mask | last_bit);
     }
     if (is_last) {
       store_tile(strip, sums, 1, VECTORS, row);
@@ -123,20 +134,20 @@ static TFRT_ALWAYS_INLINE void add_chunk(chunk_job job, bool has_few_rows, bool 
     UNROLLED for (int v = 0; v < VECTORS; v++)
         vf32_store(job.buffer + (size_t)v * LANES, sums[0][v]);
   }
+  return job.terms;
 }
 
-static TFRT_ALWAYS_INLINE void multiply_rows(chunk_job job, bool has_few_rows) {
+static const float *multiply_rows(chunk_job job) {
   const tfrt_gemm_strip *strip = job.strip;
-  for (size_t k = 0;; k += job.part.depth, job.masks += strip->rows) {
-    job.part = chunk_at(strip, k, job.chunk_depth);
+  for (size_t k = 0;; k += job.depth, job.masks += strip->rows) {
+    job.depth = chunk_at(strip, k, job.chunk_depth).depth;
     job.b = strip->b + k * WIDTH;
-    if (k + job.part.depth == strip->depth) {
+    if (k + job.depth == strip->depth) {
       job.upcoming = job.end_row < strip->rows ? strip->b : strip->upcoming;
-      add_chunk(job, has_few_rows, k == 0, true);
-      return;
+      return add_chunk(job, k == 0, true);
     }
-    job.upcoming = job.b + job.part.depth * WIDTH;
-    add_chunk(job, has_few_rows, k == 0, false);
+    job.upcoming = job.b + job.depth * WIDTH;
+    job.terms = add_chunk(job, k == 0, false);
   }
 }
 
@@ -155,32 +166,21 @@ static void multiply_by_tiles(const tfrt_gemm_strip *whole) {
   }
 }
 
-static bool are_tiles_faster(const tfrt_gemm_strip *strip, const tfrt_survey *survey) {
-  size_t skipping = (survey->nonzeros + TERMS_FOR_EACH_MASK * survey->mask_count) * WIDTH;
-  size_t tiled = strip->rows * strip->depth * strip->columns;
-  return skipping > (strip->rows > FEW_TILE_ROWS ? tiled : tiled * 3 / 2);
-}
-
 static void multiply(const tfrt_gemm_strip *strip, const tfrt_survey *survey) {
-  if (are_tiles_faster(strip, survey)) {
+  if (are_tiles_faster(strip, survey, strip->columns)) {
     multiply_by_tiles(strip);
     return;
   }
   _Alignas(TFRT_CACHE_LINE) float buffer[MOST_ROWS * WIDTH];
   chunk_job job = {strip, .chunk_depth = survey->chunk_depth, .buffer = buffer,
-                   .masks = survey->masks};
-  if (strip->rows < MANY_ROWS) {
-    job.end_row = strip->rows;
-    job.upcoming_step = TFRT_MIN(strip->depth * WIDTH * sizeof(float) / (survey->nonzeros + 1) + 1,
-                                 TFRT_CACHE_LINE);
-    multiply_rows(job, true);
-    return;
-  }
-  size_t rows = TFRT_DIVIDE_UP(strip->rows, TFRT_DIVIDE_UP(strip->rows, MOST_ROWS));
-  job.upcoming_step = job.chunk_depth * WIDTH * sizeof(float) / rows;
+                   .masks = survey->masks, .terms = survey->terms};
+  size_t rows = band_rows(strip);
+  size_t prefetches = survey->nonzeros * rows / strip->rows * PREFETCHES / 2;
+  job.upcoming_step =
+      TFRT_MIN(strip->depth * WIDTH * sizeof(float) / (prefetches + 1) + 1, TFRT_CACHE_LINE);
   for (; job.first_row < strip->rows; job.first_row += rows) {
     job.end_row = TFRT_MIN(job.first_row + rows, strip->rows);
-    multiply_rows(job, false);
+    job.terms = multiply_rows(job);
   }
 }
 

@@ -19,6 +19,8 @@ static inline size_t tfrt_chunk_depth(size_t panel_columns, long first_cache_byt
 typedef struct {
   size_t chunk_depth;
   uint64_t *masks; /* For each chunk of the depth, one for each row. */
+  /* If skipping pays: the nonzeros in the order of their use, each mask's made even by a zero. */
+  float *terms;
   size_t mask_count, nonzeros;
 } tfrt_survey;
 
@@ -27,8 +29,12 @@ static inline size_t tfrt_most_masks(size_t rows, size_t depth, size_t piece_siz
   return rows * (depth / TFRT_FEWEST_MASK_BITS + 1 + (piece_size ? depth / piece_size + 1 : 0));
 }
 
+/* With room for the widest vector behind them. */
+#define TFRT_MOST_TERMS(rows, depth, masks) ((size_t)(rows) * (depth) + (masks) + 16)
+
 typedef struct {
-  /* The caller gives it a depth, and room for its masks. It serves for any number of panels. */
+  /* The caller gives it a depth, and room for its masks and terms. It serves for any number of
+   * panels. */
   void (*survey)(const tfrt_gemm_strip *strip, tfrt_survey *out_survey);
 
   /* The strip has one wide panel, which is read in full. */

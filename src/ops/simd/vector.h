@@ -29,6 +29,27 @@ static TFRT_ALWAYS_INLINE void vf32_store(float *to, vf32 v) { *(vf32_unaligned 
 /* Subtracting zero, unlike adding it, changes no value, so it compiles to a plain broadcast. */
 static TFRT_ALWAYS_INLINE vf32 vf32_splat(float value) { return value - (vf32){0}; }
 
+/* Each of two neighbours in all lanes, from one load. */
+static TFRT_ALWAYS_INLINE void vf32_splat_two(const float *from, vf32 *out_first,
+                                              vf32 *out_second) {
+#if TFRT_SIMD_BYTES == 16
+  *out_first = vf32_splat(from[0]);
+  *out_second = vf32_splat(from[1]);
+#else
+  uint64_t __attribute__((vector_size(TFRT_SIMD_BYTES))) pairs = {0};
+  uint64_t pair;
+  memcpy(&pair, from, sizeof pair);
+  vf32 both = (vf32)(pairs + pair);
+#if TFRT_SIMD_BYTES == 64
+  *out_first = _mm512_shuffle_ps(both, both, 0x00);
+  *out_second = _mm512_shuffle_ps(both, both, 0x55);
+#else
+  *out_first = _mm256_moveldup_ps(both);
+  *out_second = _mm256_movehdup_ps(both);
+#endif
+#endif
+}
+
 /* `mask` is the result of a comparison. */
 static TFRT_ALWAYS_INLINE vf32 vf32_select(vi32 mask, vf32 if_true, vf32 if_false) {
 #if TFRT_SIMD_BYTES == 32

@@ -37,6 +37,14 @@ static inline void _mm512_mask_storeu_ps(float *to, __mmask16 mask, __m512 a) {
   }
 }
 
+static inline __m512 _mm512_maskz_compress_ps(__mmask16 mask, __m512 a) {
+  __m512 result = {0};
+  for (int i = 0, to = 0; i < 16; i++) {
+    if (mask >> i & 1) result[to++] = a[i];
+  }
+  return result;
+}
+
 static inline __mmask16 _mm512_movepi32_mask(__m512i a) {
   unsigned mask = 0;
   for (int i = 0; i < 16; i++) mask |= (unsigned)(a[i] < 0) << i;
