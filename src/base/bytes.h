@@ -50,3 +50,25 @@ static inline void tfrt_copy(void *to, const void *from, size_t size) {
 
 /* For tables in memory. It may change between versions. */
 uint64_t tfrt_bytes_hash(tfrt_bytes bytes);
+
+/* memcpy, without the call for a short run. */
+static TFRT_ALWAYS_INLINE void tfrt_move(void *to, const void *from, size_t size) {
+  char *out = to;
+  const char *in = from;
+  if (__builtin_constant_p(size) || size > 32) {
+    memcpy(out, in, size);
+  } else if (size >= 16) {
+    memcpy(out, in, 16);
+    memcpy(out + size - 16, in + size - 16, 16);
+  } else if (size >= 8) {
+    memcpy(out, in, 8);
+    memcpy(out + size - 8, in + size - 8, 8);
+  } else if (size >= 4) {
+    memcpy(out, in, 4);
+    memcpy(out + size - 4, in + size - 4, 4);
+  } else if (size) {
+    out[0] = in[0];
+    out[size / 2] = in[size / 2];
+    out[size - 1] = in[size - 1];
+  }
+}

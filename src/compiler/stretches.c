@@ -5,20 +5,30 @@
 /* Fewer cannot repay the copies to a tape and back, which a loop makes only now and then. */
 enum { FEWEST_TAPED_OPS = 3, FEWEST_IN_A_LOOP = 2 };
 
+static bool is_straight(const tfrt_instruction *instruction) {
+  return instruction->opcode == TFRT_KERNEL || instruction->opcode == TFRT_DROP;
+}
+
+/* The length of a loop's body that is one stretch, or 0. Only such a stretch may have branches. */
+static uint32_t measure_turn(const tfrt_instruction *body) {
+  uint32_t length = 0, taped = 0;
+  for (; length < TFRT_LONGEST_STRETCH; length++) {
+    if (!is_straight(&body[length]) && body[length].opcode != TFRT_IF) break;
+    taped += body[length].tape != NULL;
+  }
+  return body[length].opcode == TFRT_REPEAT && taped >= FEWEST_IN_A_LOOP ? length : 0;
+}
+
 /* The length of the stretch from `first` on, or 0. `*out_seen` instructions start no other. */
 static uint32_t measure(const tfrt_callable *callable, uint32_t first, uint32_t *out_seen) {
   const tfrt_instruction *from = callable->instructions + first;
-  uint32_t seen = 0, taped = 0, length = 0;
-  *out_seen = 1;
-  if (first && !from->tape) return 0;
-  for (; seen < TFRT_LONGEST_STRETCH; seen++) {
-    if (from[seen].opcode != TFRT_KERNEL && from[seen].opcode != TFRT_DROP) break;
-    taped += from[seen].tape != NULL;
-    if (from[seen].tape) length = seen + 1;
+  uint32_t length = first ? 0 : measure_turn(from), taped = 0;
+  *out_seen = TFRT_MAX(length, 1);
+  if (length || !from->tape) return length;
+  for (uint32_t i = 0; i < TFRT_LONGEST_STRETCH && is_straight(&from[i]); i++) {
+    taped += from[i].tape != NULL;
+    if (from[i].tape) length = i + 1;
   }
-  if (!first && from[seen].opcode == TFRT_REPEAT && taped >= FEWEST_IN_A_LOOP)
-    return *out_seen = seen;
-  if (!from->tape) return 0;
   *out_seen = length;
   return taped >= FEWEST_TAPED_OPS ? length : 0;
 }

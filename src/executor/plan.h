@@ -15,7 +15,7 @@ typedef enum {
   TFRT_KERNEL,
   TFRT_ASYNC_KERNEL,
   TFRT_DROP,    /* Only releases its operands. */
-  TFRT_TAPE,    /* The next `number` are kernels and drops that a tape may do. See tape/tape.h. */
+  TFRT_TAPE,    /* A tape may do the next `number`. See tape/tape.h. */
   TFRT_CALL,    /* Runs `callees[0]` on the operands. */
   TFRT_IF,      /* Runs `callees[0]` or `[1]`, as operand 0 is true or false, on the others. */
   TFRT_CASE,    /* Likewise by number; out of range means the last. */

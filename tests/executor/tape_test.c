@@ -39,6 +39,8 @@ static const formula formulas[] = {
     {{"$0 = Pack $a,$b {} FFF", "$r = GatherV2 $0,%one,%zero {} FIIF"}},
     {{"$0 = ZerosLike $a {} FF", "$1 = Exp $0 {} FF", "$r = Sub $1,$b {} FFF"}},
     {{"$0 = Shape $a {} FI", "$1 = Min $b,%both {} FIF", "$r = Fill $0,$1 {} IFF"}},
+    {{"$0 = Sum $a,%both {} FIF", "$1 = Sum $b,%both {} FIF", "$2 = Less $0,$1 {} FFB",
+      "$r = If $2,$a,$b {then_branch = @blend, else_branch = @second} BFFF"}},
     {{"$r = Cumsum $a,%one {} FIF"}, .needs_kernel = true},
     {{"$0 = Cast $a {} FH", "$1 = Neg $0 {} HH", "$r = Cast $1 {} HF"}, .needs_kernel = true},
     /* The shape between depends on the values. */
@@ -99,6 +101,16 @@ static const char callers[] = MLIR(
     func.func @main(%n: !I, %x: !F, %y: !F) -> (!F, !F) {
       %r:3 = "tf.While"(%n, %x, %y) {cond = @goes_on, body = @body} : (!I, !F, !F) -> (!I, !F, !F)
       return %r#1, %r#2 : !F, !F
+    }
+    func.func private @blend(%x: !F, %y: !F) -> !F {
+      %last = "tf.Const"() {value = dense<-1> : tensor<1xi32>} : () -> !I
+      %back = "tf.ReverseV2"(%x, %last) : (!F, !I) -> !F
+      %soft = "tf.Softmax"(%y) : (!F) -> !F
+      %sum = "tf.AddV2"(%back, %soft) : (!F, !F) -> !F
+      return %sum : !F
+    }
+    func.func private @second(%x: !F, %y: !F) -> !F {
+      return %y : !F
     }
     func.func private @goes_on(%n: !I, %x: !F, %y: !F) -> !B {
       %zero = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> !I
@@ -232,26 +244,71 @@ START_TEST(a_kernel_on_a_tape_fails_with_its_name) {
 }
 END_TEST
 
-START_TEST(a_deadline_ends_a_loop_that_is_all_steps) {
-  tfrt_runtime *runtime = test_runtime(test_worker_setting(_i));
-  test_pair *program = open_program();
-  add_formula(&program->body, &formulas[5], 2, 0, 1);
-  const tfrt_signature *loop = test_signature(close_program(program, runtime, 2, 0), "main");
-  compare(runtime, loop, 5, 1);
-  ck_assert_uint_eq(count_steps(loop->callable, TFRT_TAPE_REPEAT), 1);
-  tfrt_tensor *x = ZEROS(TFRT_FLOAT32, DIMS(1, WIDTH));
-  tfrt_run_options options = {sizeof options, .timeout_ns = 2000000};
-  ASSERT_FAILS(TRY_CALL(loop, INPUTS(I32(SCALAR, INT32_MAX), x, x), .options = &options),
-               TFRT_DEADLINE_EXCEEDED, "");
-  compare(runtime, loop, 1000, 1);
-}
-END_TEST
+/* Each turn adds %n, or if that is %rare what @other makes of its arguments. */
+/* clang-format off */
+static const char rare_branch[] = MLIR(
+    func.func @main(%n: !I, %rare: !I, %large: !I) -> !I {
+      %r:4 = "tf.While"(%n, %rare, %large, %n) {cond = @goes_on, body = @body} : (!I, !I, !I, !I) -> (!I, !I, !I, !I)
+      return %r#3 : !I
+    }
+    func.func private @goes_on(%n: !I, %rare: !I, %large: !I, %sum: !I) -> !B {
+      %zero = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> !I
+      %more = "tf.Greater"(%n, %zero) : (!I, !I) -> !B
+      return %more : !B
+    }
+    func.func private @body(%n: !I, %rare: !I, %large: !I, %sum: !I) -> (!I, !I, !I, !I) {
+      %one = "tf.Const"() {value = dense<1> : tensor<i32>} : () -> !I
+      %left = "tf.Sub"(%n, %one) : (!I, !I) -> !I
+      %is_rare = "tf.Equal"(%n, %rare) : (!I, !I) -> !B
+      %term = "tf.If"(%is_rare, %n, %large) {then_branch = @other, else_branch = @usual} : (!B, !I, !I) -> !I
+      %more = "tf.AddV2"(%sum, %term) : (!I, !I) -> !I
+      return %left, %rare, %large, %more : !I, !I, !I, !I
+    }
+    func.func private @usual(%n: !I, %large: !I) -> !I {
+      return %n : !I
+    }
+    func.func private @other(%n: !I, %large: !I) -> !I {);
+  /* clang-format on */
 
-void add_tests(TCase *tests) {
-  tcase_add_loop_test(tests, each_formula_is_all_steps_unless_it_needs_a_kernel, 0,
-                      (int)tfrt_isa_best() + 1);
-  tcase_add_loop_test(tests, random_programs_give_the_same_bits_while_shapes_change, 0,
-                      (int)test_stress_count(40));
-  tcase_add_test(tests, a_kernel_on_a_tape_fails_with_its_name);
-  tcase_add_loop_test(tests, a_deadline_ends_a_loop_that_is_all_steps, 0, TEST_WORKER_SETTINGS);
-}
+  START_TEST(an_arm_that_is_not_taken_has_no_effect) {
+    static const char *const arms[] = {"\"tf.Range\"(%n, %large, %n) : (!I, !I, !I) -> !I",
+                                       "\"tf.Reshape\"(%n, %large) : (!I, !I) -> !I",
+                                       "\"tf.Pack\"(%n, %large) : (!I, !I) -> !I",
+                                       "\"tf.Neg\"(%n) : (!I) -> !I"};
+    test_pair *program = test_pair_create();
+    tfrt_text_format(&program->body, "%s\n%%y = %s\nreturn %%y : !I\n}", rare_branch, arms[_i]);
+    const tfrt_signature *loop =
+        test_signature(test_program(test_runtime(0), tfrt_text_string(&program->body)), "main");
+    tfrt_tensor *n = I32(SCALAR, 4), *large = I32(SCALAR, INT32_MAX);
+    ASSERT_TENSOR(CALL(loop, INPUTS(n, I32(SCALAR, -1), large))[0], I32(SCALAR, 14));
+    ck_assert_uint_eq(count_steps(loop->callable, TFRT_TAPE_SKIP), _i == 3 ? 2 : 0);
+    if (_i < 2) return;
+    ASSERT_TENSOR(CALL(loop, INPUTS(n, I32(SCALAR, 2), I32(SCALAR, 100)))[0],
+                  _i == 2 ? I32(DIMS(2), 14, 112) : I32(SCALAR, 10));
+  }
+  END_TEST
+
+  START_TEST(a_deadline_ends_a_loop_that_is_all_steps) {
+    tfrt_runtime *runtime = test_runtime(test_worker_setting(_i));
+    test_pair *program = open_program();
+    add_formula(&program->body, &formulas[5], 2, 0, 1);
+    const tfrt_signature *loop = test_signature(close_program(program, runtime, 2, 0), "main");
+    compare(runtime, loop, 5, 1);
+    ck_assert_uint_eq(count_steps(loop->callable, TFRT_TAPE_REPEAT), 1);
+    tfrt_tensor *x = ZEROS(TFRT_FLOAT32, DIMS(1, WIDTH));
+    tfrt_run_options options = {sizeof options, .timeout_ns = 2000000};
+    ASSERT_FAILS(TRY_CALL(loop, INPUTS(I32(SCALAR, INT32_MAX), x, x), .options = &options),
+                 TFRT_DEADLINE_EXCEEDED, "");
+    compare(runtime, loop, 1000, 1);
+  }
+  END_TEST
+
+  void add_tests(TCase * tests) {
+    tcase_add_loop_test(tests, each_formula_is_all_steps_unless_it_needs_a_kernel, 0,
+                        (int)tfrt_isa_best() + 1);
+    tcase_add_loop_test(tests, random_programs_give_the_same_bits_while_shapes_change, 0,
+                        (int)test_stress_count(40));
+    tcase_add_loop_test(tests, an_arm_that_is_not_taken_has_no_effect, 0, 4);
+    tcase_add_test(tests, a_kernel_on_a_tape_fails_with_its_name);
+    tcase_add_loop_test(tests, a_deadline_ends_a_loop_that_is_all_steps, 0, TEST_WORKER_SETTINGS);
+  }

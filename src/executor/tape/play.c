@@ -10,19 +10,22 @@ static bool must_stop(tfrt_request *request) {
 
 static TFRT_ALWAYS_INLINE bool load(const tfrt_tensor *form, const tfrt_tensor *from) {
   if (from->dtype != form->dtype || !tfrt_tensor_same_shape(from, form)) return false;
-  memcpy(form->data, from->data, tfrt_tensor_size(form));
+  tfrt_move(form->data, from->data, tfrt_tensor_size(form));
   return true;
 }
 
-static bool store(tfrt_context *context, const tfrt_tensor *form, uint32_t slot) {
-  tfrt_tensor *to = tfrt_tensor_take_small(context->pool, form->dtype, form->rank, form->dims);
-  tfrt_status status =
-      to ? NULL : tfrt_tensor_allocate(context->pool, form->dtype, form->rank, form->dims, &to);
-  if (TFRT_UNLIKELY(status)) {
-    tfrt_request_stop(context->request, status);
+/* The recorded run has shown that the shape is within the limits. */
+static TFRT_ALWAYS_INLINE bool store(tfrt_context *context, const tfrt_tensor *form,
+                                     uint32_t slot) {
+  tfrt_tensor *to = tfrt_pool_take(context->pool, form->size_class);
+  if (TFRT_UNLIKELY(!to)) {
+    tfrt_request_stop(context->request, tfrt_out_of_memory());
     return false;
   }
-  memcpy(to->data, form->data, tfrt_tensor_size(form));
+  size_t size = tfrt_tensor_size(form);
+  tfrt_tensor_init(to, form->size_class, form->dtype, form->rank, form->dims, form->count);
+  tfrt_tensor_place_elements(to, form->rank, size);
+  tfrt_move(to->data, form->data, size);
   context->slots[slot] = to;
   return true;
 }
@@ -74,6 +77,9 @@ static size_t play(tfrt_tape *tape, tfrt_context *context, const tfrt_instructio
       case TFRT_TAPE_KERNEL:
         if (must_stop(context->request) || !tfrt_run_kernel(context, &stretch[step->instruction]))
           return 0;
+        break;
+      case TFRT_TAPE_SKIP:
+        if ((*(const uint8_t *)step->a != 0) != step->runs_if) next += step->count;
         break;
       case TFRT_TAPE_TEST:
         tape->misses = 0;

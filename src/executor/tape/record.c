@@ -7,9 +7,6 @@
 enum { OP_SAVES_NS = 10, TURN_SAVES_NS = 10, ENTRY_NS = 8, LOAD_NS = 4, STORE_NS = 9 };
 enum { COPIED_BYTES_PER_NS = 32 };
 
-/* Only what joins many small values may be larger. */
-enum { SMALL_BYTES = 2048 };
-
 enum { FIRST_ALLOWANCE = 64 << 10, ALLOWANCE_PER_INSTRUCTION = 1 << 10 };
 
 typedef struct {
@@ -47,18 +44,6 @@ static tfrt_status find_value(recorder *self, uint32_t slot, tfrt_tape_value **o
     value->is_fixed = value->is_on_tape = true;
   }
   return NULL;
-}
-
-/* Whether the value, which is in its slot now, can be read on the tape. */
-static bool has_form_within(recorder *self, tfrt_tape_value *value, size_t most_bytes) {
-  const tfrt_tensor *tensor = self->taping.context->slots[value->slot];
-  return value->form || (tfrt_dtype_in(tensor->dtype, TFRT_PLAIN_TYPES) && tensor->count &&
-                         tfrt_tensor_size(tensor) <= most_bytes &&
-                         tfrt_tape_place(&self->taping, value, tensor, value->is_given));
-}
-
-static bool has_form(recorder *self, tfrt_tape_value *value) {
-  return has_form_within(self, value, SMALL_BYTES);
 }
 
 static int64_t copy_ns(const tfrt_tape_value *value, int64_t fixed_ns) {
@@ -122,41 +107,6 @@ static tfrt_status open_instruction(recorder *self, const tfrt_instruction *inst
   return NULL;
 }
 
-static bool inputs_have_forms(recorder *self) {
-  tfrt_taping *taping = &self->taping;
-  for (size_t i = 0; i < tfrt_taped_input_count(taping); i++) {
-    if (!has_form(self, taping->inputs[i])) return false;
-  }
-  return true;
-}
-
-/* Steps never write their buffers, so the tape has them from this run. */
-static bool fix_outputs(tfrt_taping *taping) {
-  for (size_t i = 0; i < tfrt_taped_output_count(taping); i++) {
-    tfrt_tape_value *output = taping->outputs[i];
-    const tfrt_tensor *made = taping->context->slots[output->slot];
-    tfrt_tape_vacate(taping, output);
-    output->form->data = tfrt_tape_keep(taping, made->data, tfrt_tensor_size(made));
-    if (!output->form->data) return false;
-  }
-  return true;
-}
-
-/* Has the kernel, which has just run, write its steps. */
-static bool write_steps(recorder *self) {
-  tfrt_taping *taping = &self->taping;
-  size_t joined = TFRT_MAX(tfrt_taped_input_count(taping) / 4, 1) * SMALL_BYTES;
-  for (size_t i = 0; i < tfrt_taped_output_count(taping); i++) {
-    if (!has_form_within(self, taping->outputs[i], TFRT_MIN(joined, TFRT_LARGEST_BUFFER)))
-      return false;
-  }
-  taping->has_fixed_outputs = tfrt_taped_inputs_vary_only(taping, 0, 0);
-  const tfrt_instruction *instruction = taping->instruction;
-  bool is_written = taping->has_fixed_outputs || instruction->tape(instruction->state, taping);
-  tfrt_tape_vacate_temporaries(taping);
-  return is_written && (!taping->has_fixed_outputs || fix_outputs(taping));
-}
-
 static tfrt_status take_steps(recorder *self) {
   tfrt_taping *taping = &self->taping;
   for (size_t i = 0; i < taping->steps.count; i++)
@@ -195,11 +145,9 @@ static tfrt_status note_kernel(recorder *self) {
 static tfrt_status note_instruction(recorder *self, bool may_tape) {
   tfrt_taping *taping = &self->taping;
   const tfrt_wiring *wiring = &taping->instruction->wiring;
-  bool runs_kernel = false;
-  if (taping->instruction->opcode == TFRT_KERNEL) {
-    runs_kernel = !may_tape || !write_steps(self);
-    TFRT_TRY(runs_kernel ? note_kernel(self) : note_steps(self));
-  }
+  tfrt_opcode opcode = taping->instruction->opcode;
+  bool runs_kernel = opcode == TFRT_KERNEL && !(may_tape && tfrt_tape_write_steps(taping));
+  if (opcode != TFRT_DROP) TFRT_TRY(runs_kernel ? note_kernel(self) : note_steps(self));
   for (size_t i = 0; i < wiring->input_count; i++) {
     if (!(wiring->operands[i] & TFRT_OPERAND_DIES)) continue;
     if (!runs_kernel) TFRT_TRY(release(self, taping->inputs[i]));
@@ -213,10 +161,11 @@ static tfrt_status note_instruction(recorder *self, bool may_tape) {
 static tfrt_status run_instruction(recorder *self, const tfrt_instruction *instruction) {
   tfrt_context *context = self->taping.context;
   TFRT_TRY(open_instruction(self, instruction));
-  bool may_tape = instruction->tape && inputs_have_forms(self);
+  bool may_tape = instruction->tape && tfrt_tape_inputs_have_forms(&self->taping);
   if (instruction->opcode == TFRT_DROP) {
     tfrt_release_operands(context, &instruction->wiring, context->pool);
-  } else if (!tfrt_run_kernel(context, instruction)) {
+  } else if (instruction->opcode == TFRT_IF ? !tfrt_tape_branch(&self->taping)
+                                            : !tfrt_run_kernel(context, instruction)) {
     return NULL;
   }
   tfrt_status status = note_instruction(self, may_tape);
@@ -235,7 +184,7 @@ static tfrt_status open_loop(recorder *self, const tfrt_instruction *repeat,
   *out_arguments = arguments;
   for (size_t i = 0; i < count; i++) {
     TFRT_TRY(find_value(self, slots[i], &arguments[i]));
-    arguments[i]->is_carried = has_form(self, arguments[i]);
+    arguments[i]->is_carried = tfrt_tape_has_form(&self->taping, arguments[i]);
     arguments[i]->is_given = arguments[i]->is_carried; /* Any other is new in each turn. */
     if (arguments[i]->is_carried) TFRT_TRY(bring_to_tape(self, arguments[i]));
   }
@@ -250,12 +199,12 @@ static tfrt_status open_loop(recorder *self, const tfrt_instruction *repeat,
 /* Whether the next turn is sure to be like this one. The REPEAT is the instruction at hand. */
 static bool can_close_loop(recorder *self, tfrt_tape_value *const *arguments) {
   tfrt_tape_value *condition = self->taping.inputs[0], **next = self->taping.inputs + 1;
-  if (!has_form(self, condition) || condition->form->dtype != TFRT_BOOL || condition->form->rank)
+  if (!tfrt_tape_has_form(&self->taping, condition) || !tfrt_is_bool_scalar(condition->form))
     return false;
   for (size_t i = 0; i < tfrt_taped_output_count(&self->taping); i++) {
     const tfrt_tensor *form = arguments[i]->form;
     if (arguments[i]->is_carried &&
-        !(has_form(self, next[i]) && next[i]->form->dtype == form->dtype &&
+        !(tfrt_tape_has_form(&self->taping, next[i]) && next[i]->form->dtype == form->dtype &&
           tfrt_tensor_same_shape(next[i]->form, form)))
       return false;
   }
@@ -297,15 +246,17 @@ static tfrt_status pass_to_arguments(recorder *self, tfrt_tape_value *const *arg
   const uint32_t *spares = tfrt_output_slots(wiring);
   for (size_t i = 0; i < wiring->input_count; i++) {
     tfrt_tape_value *value = self->taping.inputs[i];
-    if (i && !arguments[i - 1]->is_carried) {
+    const tfrt_tape_value *argument = i ? arguments[i - 1] : NULL;
+    if (argument && !argument->is_carried) {
       TFRT_TRY(bring_to_slot(self, value));
-      TFRT_TRY(pass(self, wiring->operands[i], spares[i - 1]));
+      TFRT_TRY(
+          pass(self, wiring->operands[i], argument->has_ended ? argument->slot : spares[i - 1]));
     } else if (wiring->operands[i] & TFRT_OPERAND_DIES) {
       TFRT_TRY(release(self, value));
     }
   }
   for (size_t i = 0; i < wiring->output_count; i++) {
-    if (arguments[i]->is_carried) continue;
+    if (arguments[i]->is_carried || arguments[i]->has_ended) continue;
     TFRT_TRY(pass(self, spares[i] << TFRT_OPERAND_SHIFT | TFRT_OPERAND_DIES, arguments[i]->slot));
   }
   return NULL;
@@ -357,9 +308,10 @@ static tfrt_status record(recorder *self, const tfrt_instruction *start) {
   tfrt_request *request = self->taping.context->request;
   tfrt_tape_value **arguments = NULL;
   if (tfrt_stretch_is_loop(self->callable, start)) TFRT_TRY(open_loop(self, after, &arguments));
-  while (self->position < start->number) {
+  for (size_t i = 0; i < start->number; i++) {
     if (tfrt_request_should_stop(request)) return NULL;
-    TFRT_TRY(run_instruction(self, &stretch[self->position]));
+    TFRT_TRY(run_instruction(self, &stretch[i]));
+    if (self->position == i) return NULL; /* It has failed, or is an If that needs its frames. */
   }
   if (arguments) TFRT_TRY(open_instruction(self, after));
   TFRT_TRY(arguments && can_close_loop(self, arguments) ? close_loop(self, arguments)

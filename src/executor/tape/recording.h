@@ -26,6 +26,7 @@ typedef struct {
 typedef TFRT_VECTOR(tfrt_tape_step) tfrt_tape_steps;
 
 enum {
+  TFRT_SMALL_VALUE = 2048, /* In bytes. Only what joins many small values may be larger. */
   TFRT_SMALLEST_BUFFER = 16,
   TFRT_BUFFER_CLASSES = 11,
   TFRT_LARGEST_BUFFER = TFRT_SMALLEST_BUFFER << (TFRT_BUFFER_CLASSES - 1),
@@ -48,12 +49,35 @@ struct tfrt_taping {
   bool has_fixed_outputs;
 };
 
-/* Gives a value the form of `model`, and room for its elements. A value that is `lasting` shares
- * that with no other. False without memory. */
+static inline bool tfrt_is_bool_scalar(const tfrt_tensor *form) {
+  return form->dtype == TFRT_BOOL && !form->rank;
+}
+
+/* buffers.c */
+
+/* Gives a value the form of `model`, and room for its elements, which a given value shares with no
+ * other. False without memory, or unless it has up to so many bytes of plain elements. */
 bool tfrt_tape_place(tfrt_taping *taping, tfrt_tape_value *value, const tfrt_tensor *model,
-                     bool lasting);
+                     size_t most_bytes);
 
 /* Lets later values have its buffer, once no view needs it. */
 void tfrt_tape_vacate(tfrt_taping *taping, tfrt_tape_value *value);
 
 void tfrt_tape_vacate_temporaries(tfrt_taping *taping);
+
+/* taping.c */
+
+bool tfrt_tape_add_step(tfrt_taping *taping, tfrt_tape_step step);
+
+/* Whether the value, which is in its slot now, can be read on the tape. */
+bool tfrt_tape_has_form(tfrt_taping *taping, tfrt_tape_value *value);
+bool tfrt_tape_inputs_have_forms(tfrt_taping *taping);
+
+/* Has the kernel, which has just run on inputs with forms, write its steps. */
+bool tfrt_tape_write_steps(tfrt_taping *taping);
+
+/* branch.c */
+
+/* Runs the TFRT_IF at hand, and writes the steps of both its arms. False, with the slots unchanged,
+ * unless both are all steps. */
+bool tfrt_tape_branch(tfrt_taping *taping);

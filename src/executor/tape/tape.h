@@ -18,6 +18,7 @@ typedef enum {
   TFRT_TAPE_STORE,   /* From `form` to a new tensor in the slot. */
   TFRT_TAPE_RELEASE, /* Of the slot. */
   TFRT_TAPE_KERNEL,  /* Runs the instruction. */
+  TFRT_TAPE_SKIP,    /* Passes over `count` steps, unless the bool `a` is `runs_if`. */
   TFRT_TAPE_TEST,    /* Leaves the tape, unless `a` is true and the loop may take another turn. */
   TFRT_TAPE_PASS,    /* Puts `operand` in the slot. */
   TFRT_TAPE_REPEAT,  /* Goes back to the first step of a turn. */
@@ -29,7 +30,7 @@ typedef struct {
     tfrt_binary_fn *binary;
     tfrt_unary_fn *unary;
     tfrt_range_fn *range;
-    const tfrt_tensor *form; /* A header on no pool's block, whose elements are a buffer. */
+    const tfrt_tensor *form; /* A header whose elements are a buffer, with a copy's size class. */
     uint32_t operand;
   };
   const void *a, *b;
@@ -38,7 +39,11 @@ typedef struct {
     uint32_t count, slot;
   };
   uint16_t instruction; /* Its position in the stretch. */
-  uint8_t action, repeat;
+  uint8_t action;
+  union {
+    uint8_t repeat;
+    bool runs_if;
+  };
 } tfrt_tape_step;
 
 /* Before each instruction from `first` to `last`, this value is on the tape and not in its slot. */

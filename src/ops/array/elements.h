@@ -18,28 +18,6 @@
     }                                              \
   } while (0)
 
-/* memcpy, without the call for a short run. */
-static TFRT_ALWAYS_INLINE void tfrt_move(void *to, const void *from, size_t size) {
-  char *out = to;
-  const char *in = from;
-  if (__builtin_constant_p(size) || size > 32) {
-    memcpy(out, in, size);
-  } else if (size >= 16) {
-    memcpy(out, in, 16);
-    memcpy(out + size - 16, in + size - 16, 16);
-  } else if (size >= 8) {
-    memcpy(out, in, 8);
-    memcpy(out + size - 8, in + size - 8, 8);
-  } else if (size >= 4) {
-    memcpy(out, in, 4);
-    memcpy(out + size - 4, in + size - 4, 4);
-  } else if (size) {
-    out[0] = in[0];
-    out[size / 2] = in[size / 2];
-    out[size - 1] = in[size - 1];
-  }
-}
-
 /* The bytes in what remains of a tensor once its first `axes` coordinates are given. */
 static inline size_t tfrt_row_size(const tfrt_tensor *tensor, int axes) {
   return (size_t)tfrt_dims_product(tensor->dims, axes, tensor->rank) *
