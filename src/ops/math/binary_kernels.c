@@ -125,7 +125,11 @@ static tfrt_status binary_run(const void *state, tfrt_context *context) {
 static bool binary_tape(const void *state, tfrt_taping *taping) {
   const binary_kernel *kernel = state;
   tfrt_taped_operand a = tfrt_taped_operand_of(taping, 0), b = tfrt_taped_operand_of(taping, 1);
-  return !kernel->tolerates_shapes && (!kernel->binary.can_fail || b.is_fixed) &&
+  tfrt_shape shape;
+  tfrt_tensor_get_shape(tfrt_taped_input(taping, 0), &shape);
+  if (!tfrt_broadcast_merge(&shape, b.elements.rank, b.elements.dims))
+    return tfrt_tape_from_shapes(state, taping); /* They are just unequal. */
+  return (!kernel->binary.can_fail || b.is_fixed) &&
          tfrt_tape_binary_op(taping, &kernel->binary, a, b);
 }
 
