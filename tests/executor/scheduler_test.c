@@ -1,6 +1,7 @@
 /* Tasks, guests, the blocking pool and the life of the threads. */
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -117,6 +118,49 @@ START_TEST(a_worker_beyond_the_cpus_comes_only_once_the_others_stall) {
   sem_post(&slow.release);
   test_latch_wait(&done);
   free_workers(&busy);
+}
+END_TEST
+
+typedef struct {
+  void (*run)(void *argument);
+  void *argument;
+} lent_job;
+
+static void *run_lent_job(void *argument) {
+  lent_job job = *(lent_job *)argument;
+  free(argument);
+  job.run(job.argument);
+  return NULL;
+}
+
+static void lend_new_thread(void *user_data, void (*run)(void *argument), void *argument) {
+  (void)user_data;
+  lent_job *job = malloc(sizeof *job);
+  *job = (lent_job){run, argument};
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, run_lent_job, job)) abort();
+  pthread_detach(thread);
+}
+
+/* The timer thread runs one of them meanwhile, and so fires no timer. */
+START_TEST(tasks_that_wait_for_each_other_get_their_lent_workers_during_shutdown) {
+  enum { WORKERS = 8 };
+  tfrt_executor_options options = {
+      .worker_count = WORKERS, .cpu_count = 1, .schedule = lend_new_thread};
+  tfrt_executor *executor;
+  ASSERT_OK(tfrt_executor_create(test_memory(), &options, &executor));
+  pthread_barrier_t barrier;
+  pthread_barrier_init(&barrier, NULL, WORKERS);
+  test_latch done;
+  test_latch_init(&done, executor, WORKERS);
+  probe probes[WORKERS];
+  for (int i = 0; i < WORKERS; i++) {
+    probes[i] = (probe){{run_probe}, .done = &done, .barrier = &barrier};
+    tfrt_executor_submit(executor, &probes[i].task);
+  }
+  tfrt_executor_destroy(executor);
+  ck_assert_uint_eq(done.remaining, 0);
+  test_await_no_memory();
 }
 END_TEST
 
@@ -376,6 +420,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
   tcase_add_test(tests, a_worker_beyond_the_cpus_comes_only_once_the_others_stall);
+  tcase_add_loop_test(tests, tasks_that_wait_for_each_other_get_their_lent_workers_during_shutdown,
+                      0, (int)test_stress_count(10));
   tcase_add_loop_test(tests, tasks_from_outside_start_in_order, NO_WORKERS, ONE_WORKER + 1);
   tcase_add_loop_test(tests, every_worker_can_be_busy_at_once_and_then_no_cpu_is_idle, ONE_WORKER,
                       EXECUTOR_KINDS);

@@ -44,13 +44,7 @@ void tfrt_wake_worker(tfrt_executor *executor, int enough) {
 
 static void end_watch(tfrt_task *timer);
 
-/* For a queued task, while workers sleep and none spins. One more worker than there are CPUs would
- * share a CPU, and be left there when another falls idle. So it comes only if the others stall. */
-static void wake_or_watch(tfrt_executor *executor, int sleepers) {
-  if (executor->worker_count - sleepers < executor->cpu_count) {
-    tfrt_wake_worker(executor, 1);
-    return;
-  }
+static void start_watch(tfrt_executor *executor) {
   if (TFRT_LOAD(&executor->is_watching, seq_cst) ||
       TFRT_EXCHANGE(&executor->is_watching, true, seq_cst))
     return;
@@ -58,6 +52,18 @@ static void wake_or_watch(tfrt_executor *executor, int sleepers) {
     TFRT_STORE(&executor->seats[i].has_moved_on, false, relaxed);
   executor->watch.task.run = end_watch;
   tfrt_timer_start(executor, &executor->watch, tfrt_now() + WATCH_NS);
+}
+
+/* For a queued task, while workers sleep and none spins. One more worker than there are CPUs would
+ * share a CPU, and be left there when another falls idle. So it comes only if the others stall. */
+static void wake_or_watch(tfrt_executor *executor, int sleepers) {
+  if (executor->worker_count - sleepers >= executor->cpu_count) {
+    start_watch(executor);
+    /* During shutdown the timer thread may be stuck in a task. Before that it fires all timers,
+     * with this one if the phase has not changed yet. */
+    if (TFRT_LOAD(&executor->phase, seq_cst) == TFRT_RUNNING) return;
+  }
+  tfrt_wake_worker(executor, 1);
 }
 
 static void end_watch(tfrt_task *timer) {
