@@ -269,49 +269,146 @@ static const char rare_branch[] = MLIR(
     }
     func.func private @usual(%n: !I, %large: !I) -> !I {
       return %n : !I
+    });
+/* clang-format on */
+
+START_TEST(an_arm_that_is_not_taken_has_no_effect) {
+  static const char *const arms[] = {"\"tf.Range\"(%n, %large, %n) : (!I, !I, !I) -> !I",
+                                     "\"tf.Reshape\"(%n, %large) : (!I, !I) -> !I",
+                                     "\"tf.Pack\"(%n, %large) : (!I, !I) -> !I",
+                                     "\"tf.Neg\"(%n) : (!I) -> !I"};
+  test_pair *program = test_pair_create();
+  tfrt_text_format(&program->body,
+                   "%s\nfunc.func private @other(%%n: !I, %%large: !I) -> !I {\n"
+                   "%%y = %s\nreturn %%y : !I\n}",
+                   rare_branch, arms[_i]);
+  const tfrt_signature *loop =
+      test_signature(test_program(test_runtime(0), tfrt_text_string(&program->body)), "main");
+  tfrt_tensor *n = I32(SCALAR, 4), *large = I32(SCALAR, INT32_MAX);
+  ASSERT_TENSOR(CALL(loop, INPUTS(n, I32(SCALAR, -1), large))[0], I32(SCALAR, 14));
+  ck_assert_uint_eq(count_steps(loop->callable, TFRT_TAPE_SKIP), _i == 3 ? 2 : 0);
+  if (_i < 2) return;
+  ASSERT_TENSOR(CALL(loop, INPUTS(n, I32(SCALAR, 2), I32(SCALAR, 100)))[0],
+                _i == 2 ? I32(DIMS(2), 14, 112) : I32(SCALAR, 10));
+}
+END_TEST
+
+START_TEST(a_deadline_ends_a_loop_that_is_all_steps) {
+  tfrt_runtime *runtime = test_runtime(test_worker_setting(_i));
+  test_pair *program = open_program();
+  add_formula(&program->body, &formulas[5], 2, 0, 1);
+  const tfrt_signature *loop = test_signature(close_program(program, runtime, 2, 0), "main");
+  compare(runtime, loop, 5, 1);
+  ck_assert_uint_eq(count_steps(loop->callable, TFRT_TAPE_REPEAT), 1);
+  tfrt_tensor *x = ZEROS(TFRT_FLOAT32, DIMS(1, WIDTH));
+  tfrt_run_options options = {sizeof options, .timeout_ns = 2000000};
+  ASSERT_FAILS(TRY_CALL(loop, INPUTS(I32(SCALAR, INT32_MAX), x, x), .options = &options),
+               TFRT_DEADLINE_EXCEEDED, "");
+  compare(runtime, loop, 1000, 1);
+}
+END_TEST
+
+static void *allocate_but_one(void *countdown, size_t size) {
+  return (*(int *)countdown)-- == 0 ? NULL : tfrt_allocate(test_memory(), 1, size);
+}
+
+static void deallocate(void *countdown, void *block, size_t size) {
+  (void)countdown;
+  (void)size;
+  tfrt_free(block);
+}
+
+static void release_runtime(void *runtime) { tfrt_runtime_release(runtime); }
+
+/* The first call records, the second plays, and the third has other shapes. */
+START_TEST(any_allocation_may_fail_while_a_tape_is_recorded_or_played) {
+  static int countdown;
+  countdown = -1;
+  tfrt_runtime_options options = {sizeof options, &countdown, TFRT_NO_WORKERS,
+                                  .allocate = allocate_but_one, .deallocate = deallocate};
+  tfrt_runtime *runtime;
+  ASSERT_OK(tfrt_runtime_create(&options, &runtime));
+  test_defer(release_runtime, runtime);
+  test_pair *program = open_program();
+  add_formula(&program->body, &formulas[_i], 2, 0, 1);
+  for (int r = 3; r < 6; r++) add_formula(&program->body, &formulas[2], r, r - 1, r - 2);
+  const tfrt_signature *plain = test_signature(close_program(program, runtime, 5, 2), "main");
+  const char *text = tfrt_text_string(&program->body);
+  test_call calls[2];
+  tfrt_tensor *inputs[2][3], **expected[2], **found;
+  tfrt_trace *trace;
+  ASSERT_OK(tfrt_trace_start(runtime, 1));
+  for (int i = 0; i < 2; i++) {
+    inputs[i][0] = I32(SCALAR, 3);
+    for (int j = 1; j < 3; j++) inputs[i][j] = test_random_tensor(TFRT_FLOAT32, DIMS(2 + i, WIDTH));
+    calls[i] = (test_call){plain, inputs[i], 3};
+    ASSERT_OK(test_try_call(&calls[i], &expected[i]));
+  }
+  ASSERT_OK(tfrt_trace_stop(runtime, &trace));
+  tfrt_trace_release(trace);
+  int failures = 0;
+  for (int chosen = 0, left = -1; left < 0; chosen++) {
+    tfrt_model *model;
+    ASSERT_OK(tfrt_model_load_from_memory(runtime, text, strlen(text), NULL, &model));
+    countdown = chosen;
+    for (int i = 0; i < 4; i++) {
+      test_call call = calls[i == 2];
+      call.signature = test_signature(model, "main");
+      tfrt_status status = test_try_call(&call, &found);
+      failures += status != NULL;
+      if (status) ASSERT_FAILS(status, TFRT_RESOURCE_EXHAUSTED, "");
+      for (int j = 0; !status && j < 2; j++) ASSERT_TENSOR(found[j], expected[i == 2][j]);
     }
-    func.func private @other(%n: !I, %large: !I) -> !I {);
-  /* clang-format on */
-
-  START_TEST(an_arm_that_is_not_taken_has_no_effect) {
-    static const char *const arms[] = {"\"tf.Range\"(%n, %large, %n) : (!I, !I, !I) -> !I",
-                                       "\"tf.Reshape\"(%n, %large) : (!I, !I) -> !I",
-                                       "\"tf.Pack\"(%n, %large) : (!I, !I) -> !I",
-                                       "\"tf.Neg\"(%n) : (!I) -> !I"};
-    test_pair *program = test_pair_create();
-    tfrt_text_format(&program->body, "%s\n%%y = %s\nreturn %%y : !I\n}", rare_branch, arms[_i]);
-    const tfrt_signature *loop =
-        test_signature(test_program(test_runtime(0), tfrt_text_string(&program->body)), "main");
-    tfrt_tensor *n = I32(SCALAR, 4), *large = I32(SCALAR, INT32_MAX);
-    ASSERT_TENSOR(CALL(loop, INPUTS(n, I32(SCALAR, -1), large))[0], I32(SCALAR, 14));
-    ck_assert_uint_eq(count_steps(loop->callable, TFRT_TAPE_SKIP), _i == 3 ? 2 : 0);
-    if (_i < 2) return;
-    ASSERT_TENSOR(CALL(loop, INPUTS(n, I32(SCALAR, 2), I32(SCALAR, 100)))[0],
-                  _i == 2 ? I32(DIMS(2), 14, 112) : I32(SCALAR, 10));
+    left = countdown;
+    countdown = -1;
+    tfrt_model_release(model);
   }
-  END_TEST
+  ck_assert_int_gt(failures, 0);
+}
+END_TEST
 
-  START_TEST(a_deadline_ends_a_loop_that_is_all_steps) {
-    tfrt_runtime *runtime = test_runtime(test_worker_setting(_i));
-    test_pair *program = open_program();
-    add_formula(&program->body, &formulas[5], 2, 0, 1);
-    const tfrt_signature *loop = test_signature(close_program(program, runtime, 2, 0), "main");
-    compare(runtime, loop, 5, 1);
-    ck_assert_uint_eq(count_steps(loop->callable, TFRT_TAPE_REPEAT), 1);
-    tfrt_tensor *x = ZEROS(TFRT_FLOAT32, DIMS(1, WIDTH));
-    tfrt_run_options options = {sizeof options, .timeout_ns = 2000000};
-    ASSERT_FAILS(TRY_CALL(loop, INPUTS(I32(SCALAR, INT32_MAX), x, x), .options = &options),
-                 TFRT_DEADLINE_EXCEEDED, "");
-    compare(runtime, loop, 1000, 1);
-  }
-  END_TEST
+/* A kernel and a tape may broadcast an exponent in different ways. */
+/* clang-format off */
+static const char powers[] = MLIR(
+    func.func @main(%n: !I, %x: !F, %e: !F) -> !F {
+      %r:4 = "tf.While"(%n, %x, %e, %e) {cond = @goes_on, body = @body} : (!I, !F, !F, !F) -> (!I, !F, !F, !F)
+      return %r#3 : !F
+    }
+    func.func private @goes_on(%n: !I, %x: !F, %e: !F, %y: !F) -> !B {
+      %zero = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> !I
+      %more = "tf.Greater"(%n, %zero) : (!I, !I) -> !B
+      return %more : !B
+    }
+    func.func private @body(%n: !I, %x: !F, %e: !F, %y: !F) -> (!I, !F, !F, !F) {
+      %one = "tf.Const"() {value = dense<1> : tensor<i32>} : () -> !I
+      %left = "tf.Sub"(%n, %one) : (!I, !I) -> !I
+      %other = "tf.Neg"(%x) : (!F) -> !F
+      %power = "tf.Pow"(%x, %e) : (!F, !F) -> !F
+      return %left, %other, %e, %power : !I, !F, !F, !F
+    });
+/* clang-format on */
 
-  void add_tests(TCase * tests) {
-    tcase_add_loop_test(tests, each_formula_is_all_steps_unless_it_needs_a_kernel, 0,
-                        (int)tfrt_isa_best() + 1);
-    tcase_add_loop_test(tests, random_programs_give_the_same_bits_while_shapes_change, 0,
-                        (int)test_stress_count(40));
-    tcase_add_loop_test(tests, an_arm_that_is_not_taken_has_no_effect, 0, 4);
-    tcase_add_test(tests, a_kernel_on_a_tape_fails_with_its_name);
-    tcase_add_loop_test(tests, a_deadline_ends_a_loop_that_is_all_steps, 0, TEST_WORKER_SETTINGS);
+START_TEST(a_power_does_not_depend_on_how_its_exponent_repeats) {
+  const tfrt_signature *loop = test_signature(test_program(test_runtime(0), powers), "main");
+  for (int i = 0; i < 40; i++) {
+    float x = 1 + (float)i / 41;
+    ASSERT_TENSOR(CALL(loop, INPUTS(I32(SCALAR, 5), F32(SCALAR, x), F32(DIMS(1), 3)))[0],
+                  F32(DIMS(1), x * x * x));
+    ASSERT_TENSOR(RUN("Pow", INPUTS(F32(SCALAR, x), F32(DIMS(1), 3))), F32(DIMS(1), x * x * x));
   }
+  ck_assert_uint_eq(count_steps(loop->callable, TFRT_TAPE_REPEAT), 1);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+  tcase_add_test(tests, a_power_does_not_depend_on_how_its_exponent_repeats);
+  tcase_add_loop_test(tests, any_allocation_may_fail_while_a_tape_is_recorded_or_played, 0,
+                      TFRT_COUNT_OF(formulas));
+  tcase_add_loop_test(tests, each_formula_is_all_steps_unless_it_needs_a_kernel, 0,
+                      (int)tfrt_isa_best() + 1);
+  tcase_add_loop_test(tests, random_programs_give_the_same_bits_while_shapes_change, 0,
+                      (int)test_stress_count(40));
+  tcase_add_loop_test(tests, an_arm_that_is_not_taken_has_no_effect, 0, 4);
+  tcase_add_test(tests, a_kernel_on_a_tape_fails_with_its_name);
+  tcase_add_loop_test(tests, a_deadline_ends_a_loop_that_is_all_steps, 0, TEST_WORKER_SETTINGS);
+}

@@ -128,12 +128,12 @@ EQUALITY_LOOPS(f32, TFRT_FAST_BINARY_LOOP)
 ORDER_LOOPS(f32, TFRT_FAST_BINARY_LOOP)
 GRADIENT_LOOPS(f32, TFRT_FAST_BINARY_LOOP)
 TFRT_BINARY_LOOP(truncate_div, f32, f32, truncf(a / b))
-TFRT_BINARY_LOOP(any_pow, f32, f32, powf(a, b))
+TFRT_BINARY_LOOP(any_pow, f32, f32, b == 2 ? (a * a) : b == 3 ? (a * a * a) : powf(a, b))
 TFRT_BINARY_LOOP(pair, f32, c64, __builtin_complex(a, b))
 TFRT_UNARY_LOOP(square, f32, f32, (x * x))
 TFRT_UNARY_LOOP(cube, f32, f32, (x * x * x))
 
-/* Most powers in models are squares and cubes. */
+/* Most powers in models are squares and cubes. Their bits must not depend on `repeat`. */
 static void pow_f32(size_t count, const void *a, const void *b, void *output, tfrt_repeat repeat) {
   float exponent = count && repeat == TFRT_REPEAT_B ? *(const float *)b : 0;
   if (exponent == 2) {
