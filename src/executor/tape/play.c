@@ -46,6 +46,7 @@ static size_t play(tfrt_tape *tape, tfrt_context *context, const tfrt_instructio
   tfrt_tensor **slots = context->slots;
   for (const tfrt_tape_step *next = tape->steps;;) {
     const tfrt_tape_step *step = next++;
+    /* Outside the switch, whose jump costs as much as a small call. */
     if (TFRT_LIKELY(step->action == TFRT_TAPE_BINARY)) {
       step->binary(step->count, step->a, step->b, step->output, step->repeat);
       continue;

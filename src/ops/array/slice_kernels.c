@@ -60,9 +60,29 @@ static tfrt_status slicer_prepare(tfrt_node *node, void *state) {
   return tfrt_slicer_prepare(node, 1, state);
 }
 
+/* x[i], as a loop asks for it in each turn: the row if that is one of x's, and otherwise -1. */
+static int64_t plain_row(const tfrt_slice_masks *masks, const tfrt_context *context) {
+  if (masks->shrink != 1 || masks->ellipsis || masks->new_axis) return -1;
+  for (size_t i = 1; i <= 3; i++) {
+    if (tfrt_input(context, i)->rank != 1 || tfrt_input(context, i)->count != 1) return -1;
+  }
+  const tfrt_tensor *whole = tfrt_input(context, 0);
+  int64_t row = tfrt_tensor_int_at(tfrt_input(context, 1), 0);
+  return whole->rank && row < whole->dims[0] && tfrt_tensor_int_at(tfrt_input(context, 3), 0) > 0
+             ? row
+             : -1;
+}
+
 static tfrt_status strided_slice_run(const void *state, tfrt_context *context) {
+  const tfrt_slicer *slicer = state;
+  const tfrt_tensor *whole = tfrt_input(context, 0);
+  int64_t row = plain_row(&slicer->masks, context);
+  if (row >= 0) {
+    return tfrt_output_part(context, 0, 0, row * tfrt_dims_product(whole->dims, 1, whole->rank),
+                            whole->rank - 1, whole->dims + 1);
+  }
   tfrt_slice slice;
-  TFRT_TRY(tfrt_slicer_resolve(state, context, tfrt_input(context, 0), &slice));
+  TFRT_TRY(tfrt_slicer_resolve(slicer, context, whole, &slice));
   return output_slice(context, &slice);
 }
 

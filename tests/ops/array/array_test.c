@@ -107,6 +107,21 @@ START_TEST(applies_each_mask_of_a_strided_slice) {
 }
 END_TEST
 
+START_TEST(one_index_takes_a_row) {
+  tfrt_tensor *words = STRINGS(DIMS(2, 2), "a", "b", "c", "d");
+  tfrt_tensor *one = I32(DIMS(1), 1), *two = I32(DIMS(1), 2), *back = I32(DIMS(1), -1);
+#define ROW_OF(x, index, stride) \
+  "StridedSlice", INPUTS(x, index, two, stride), ATTRS(INT_ATTR("shrink_axis_mask", 1))
+  ASSERT_TENSOR(RUN(ROW_OF(words, one, one)), STRINGS(DIMS(2), "c", "d"));
+  ASSERT_TENSOR(RUN(ROW_OF(words, back, one)), STRINGS(DIMS(2), "c", "d"));
+  ASSERT_TENSOR(RUN(ROW_OF(F32(DIMS(3), 4, 5, 6), two, one)), F32(SCALAR, 6));
+  ASSERT_TENSOR(RUN(ROW_OF(ZEROS(TFRT_INT8, DIMS(2, 0)), one, one)), ZEROS(TFRT_INT8, DIMS(0)));
+  ASSERT_INVALID("out of bounds", ROW_OF(words, two, one));
+  ASSERT_INVALID("must be positive", ROW_OF(words, one, back));
+  ASSERT_INVALID("too many", ROW_OF(int_scalar(1), one, one));
+}
+END_TEST
+
 START_TEST(moves_strings_like_numbers) {
   tfrt_tensor *x = STRINGS(DIMS(2, 2), "a", "bb", "", "d");
   ASSERT_TENSOR(RUN("Transpose", INPUTS(x, I32(DIMS(2), 1, 0))),
@@ -268,6 +283,7 @@ START_TEST(a_constant_must_have_its_declared_dtype) {
 END_TEST
 
 void add_tests(TCase *tests) {
+  tcase_add_test(tests, one_index_takes_a_row);
   tcase_add_test(tests, reports_shapes);
   tcase_add_test(tests, reshapes);
   tcase_add_test(tests, reshapes_and_leading_slices_share_their_elements);
