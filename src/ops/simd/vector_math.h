@@ -287,9 +287,13 @@ static TFRT_ALWAYS_INLINE vf32 vf32_selu(vf32 x) {
   return vf32_select(x < 0, vf32_expm1(x) * 1.7580993408473766F, x * 1.0507009873554805F);
 }
 
-/* 3 ULP. */
+/* 3 ULP. It needs log1p only on [0, 1], where a polynomial serves. */
 static TFRT_ALWAYS_INLINE vf32 vf32_softplus(vf32 x) {
-  return vf32_relu(x) + vf32_log1p(vf32_exp_nonpositive(-vf32_abs(x)));
+  vf32 t = vf32_exp_nonpositive(-vf32_abs(x)), square = t * t;
+  vf32 high = ((t * -0.00331846485F + 0.0202045515F) * t - 0.0576643832F) * t + 0.106805496F;
+  vf32 middle = (t * -0.153553933F + 0.196953997F) * t - 0.249585867F;
+  vf32 p = (high * (square * t) + middle) * square + (t * 0.33330512F - 0.499999315F);
+  return vf32_relu(x) + (p * square + t);
 }
 
 /* These forms, unlike those that add 1 to erf or tanh, do not cancel for negative x. */
