@@ -7,7 +7,7 @@ enum {
   /* Each part of a concatenation may have a shape, of up to four axes, and a stage of its own. */
   OUTPUT_BYTES = sizeof(tfrt_fused_shape) + 4 * sizeof(int64_t) + sizeof(tfrt_fused_stage),
   /* For a list: room for so many floats in each temporary and stretched constant, and some more. */
-  BUFFER_FLOATS = 64,
+  BUFFER_FLOATS = 128,
   SPARE_BUFFERS = 8,
 };
 
