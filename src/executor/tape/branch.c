@@ -78,9 +78,8 @@ static bool tape_results(const branch *self, const tfrt_wiring *wiring, bool is_
     const tfrt_tape_value *result = operand_of(self, wiring, i);
     tfrt_tape_value *output = self->outputs[i];
     const tfrt_tensor *form = result->form;
-    if (!(output->form
-              ? output->form->dtype == form->dtype && tfrt_tensor_same_shape(output->form, form)
-              : tfrt_tape_place(taping, output, form, TFRT_SMALL_VALUE)) ||
+    if (!output->form && !tfrt_tape_place(taping, output, form, TFRT_SMALL_VALUE)) return false;
+    if (!tfrt_fits_form(form, output->form) ||
         !tfrt_tape_copy(taping, tfrt_tensor_size(form), form->data, output->form->data))
       return false;
     if (is_taken) self->results[i] = tfrt_tensor_retain(taping->context->slots[result->slot]);

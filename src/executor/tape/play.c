@@ -9,7 +9,7 @@ static bool must_stop(tfrt_request *request) {
 }
 
 static TFRT_ALWAYS_INLINE bool load(const tfrt_tensor *form, const tfrt_tensor *from) {
-  if (from->dtype != form->dtype || !tfrt_tensor_same_shape(from, form)) return false;
+  if (!tfrt_fits_form(from, form)) return false;
   tfrt_move(form->data, from->data, tfrt_tensor_size(form));
   return true;
 }

@@ -202,10 +202,9 @@ static bool can_close_loop(recorder *self, tfrt_tape_value *const *arguments) {
   if (!tfrt_tape_has_form(&self->taping, condition) || !tfrt_is_bool_scalar(condition->form))
     return false;
   for (size_t i = 0; i < tfrt_taped_output_count(&self->taping); i++) {
-    const tfrt_tensor *form = arguments[i]->form;
-    if (arguments[i]->is_carried &&
-        !(tfrt_tape_has_form(&self->taping, next[i]) && next[i]->form->dtype == form->dtype &&
-          tfrt_tensor_same_shape(next[i]->form, form)))
+    if (!arguments[i]->is_carried) continue;
+    if (!tfrt_tape_has_form(&self->taping, next[i]) ||
+        !tfrt_fits_form(next[i]->form, arguments[i]->form))
       return false;
   }
   return true;

@@ -67,6 +67,10 @@ typedef struct {
 
 enum { TFRT_LONGEST_STRETCH = 4096 };
 
+static inline bool tfrt_fits_form(const tfrt_tensor *tensor, const tfrt_tensor *form) {
+  return tensor->dtype == form->dtype && tfrt_tensor_same_shape(tensor, form);
+}
+
 static inline tfrt_tape *tfrt_tape_of(const tfrt_context *context, const tfrt_instruction *start) {
   return (void *)(context->caches + start->wiring.cache_offset);
 }

@@ -17,6 +17,7 @@ static void copy_pieces(void *argument, size_t begin, size_t end, size_t partici
   for (const tfrt_bytes *piece = job->pieces + begin, *stop = job->pieces + end; piece < stop;
        piece++) {
     size_t size = piece->size;
+    /* Most pieces are one element, which tfrt_move comes to last. */
     if (size == sizeof(float)) {
       memcpy(to, piece->data, sizeof(float));
     } else {

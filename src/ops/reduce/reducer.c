@@ -246,6 +246,7 @@ tfrt_status tfrt_reduce_axes(tfrt_context *context, const tfrt_reducer *reducer,
   return NULL;
 }
 
+/* What reduce_tiles does for whole rows, without its set-up, which shows on short ones. */
 static void reduce_rows(void *argument, size_t begin, size_t end, size_t participant) {
   (void)begin;
   (void)participant;
