@@ -57,6 +57,16 @@ START_TEST(both_forms_of_the_checksum_agree_with_the_standard) {
 }
 END_TEST
 
+START_TEST(the_checksum_of_a_long_run_does_not_depend_on_its_lanes) {
+  const char *data = test_random_tensor(TFRT_UINT8, DIMS(100001))->data;
+  const size_t sizes[] = {32759, 32760, 32761, 32768, 65520, 100000};
+  for (size_t i = 0; i < TFRT_COUNT_OF(sizes); i++) {
+    ck_assert_uint_eq(tfrt_crc32c(7, data + 1, sizes[i]),
+                      tfrt_crc32c_portable(7, data + 1, sizes[i]));
+  }
+}
+END_TEST
+
 START_TEST(snappy_copies_may_overlap_but_not_overrun) {
   tfrt_bytes plain;
   ASSERT_OK(tfrt_snappy_decode(arena(),
@@ -232,6 +242,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
   tcase_add_test(tests, both_forms_of_the_checksum_agree_with_the_standard);
+  tcase_add_test(tests, the_checksum_of_a_long_run_does_not_depend_on_its_lanes);
   tcase_add_test(tests, snappy_copies_may_overlap_but_not_overrun);
   tcase_add_test(tests, whole_tensors_are_read);
   tcase_add_test(tests, any_slice_is_put_together_from_the_stored_ones);

@@ -5,6 +5,10 @@
 #define STEP(crc) ((crc) >> 1 ^ ((crc)&1 ? POLYNOMIAL : 0))
 #define NIBBLE(n) STEP(STEP(STEP(STEP(n##U))))
 
+/* Three lanes just fit 32 KiB. The factor is 1 << 31 after one STEP for each bit of a lane. */
+#define LANE_WORDS ((size_t)1365)
+#define LANE_FACTOR 0x078BC9CAU
+
 uint32_t tfrt_crc32c_portable(uint32_t crc, const void *data, size_t size) {
   static const uint32_t nibbles[16] = {
       NIBBLE(0), NIBBLE(1), NIBBLE(2),  NIBBLE(3),  NIBBLE(4),  NIBBLE(5),  NIBBLE(6),  NIBBLE(7),
@@ -34,13 +38,35 @@ static inline uint32_t add_word(uint32_t crc, uint64_t word) {
 }
 #endif
 
-WITH_INSTRUCTION static uint32_t add_words(uint32_t crc, const char *data, size_t count) {
-  crc = ~crc;
-  for (size_t i = 0; i < count; i++) {
-    uint64_t word;
-    memcpy(&word, data + i * sizeof word, sizeof word);
-    crc = add_word(crc, word);
+static inline uint64_t word_at(const char *data, size_t index) {
+  uint64_t word;
+  memcpy(&word, data + index * sizeof word, sizeof word);
+  return word;
+}
+
+/* What `crc` becomes after a lane of zeros: its product with x to the power of the lane's bits. */
+static uint32_t skip_lane(uint32_t crc) {
+  uint32_t product = 0;
+  for (uint32_t factor = LANE_FACTOR; factor; factor <<= 1, crc = STEP(crc)) {
+    if (factor >> 31) product ^= crc;
   }
+  return product;
+}
+
+/* The instruction takes three cycles, and one can start in each. So three lanes run at once. */
+WITH_INSTRUCTION static uint32_t add_words(uint32_t crc, const char *data, size_t count) {
+  size_t at = 0;
+  crc = ~crc;
+  for (; count - at >= 3 * LANE_WORDS; at += 3 * LANE_WORDS) {
+    uint32_t second = 0, third = 0;
+    for (size_t i = at; i < at + LANE_WORDS; i++) {
+      crc = add_word(crc, word_at(data, i));
+      second = add_word(second, word_at(data, i + LANE_WORDS));
+      third = add_word(third, word_at(data, i + 2 * LANE_WORDS));
+    }
+    crc = skip_lane(skip_lane(crc) ^ second) ^ third;
+  }
+  for (; at < count; at++) crc = add_word(crc, word_at(data, at));
   return ~crc;
 }
 
