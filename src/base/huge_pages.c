@@ -28,7 +28,15 @@ void tfrt_huge_pages_unmap(void *start, size_t size) {
   munmap(start, size);
 }
 
-void tfrt_pages_discard(void *start, size_t size) {
+static void advise_whole_pages(void *start, size_t size, int advice) {
   size_t page = page_size(), lead = -(uintptr_t)start % page;
-  if (size > lead) madvise((char *)start + lead, (size - lead) / page * page, MADV_DONTNEED);
+  if (size > lead) madvise((char *)start + lead, (size - lead) / page * page, advice);
+}
+
+void tfrt_pages_discard(void *start, size_t size) {
+  advise_whole_pages(start, size, MADV_DONTNEED);
+}
+
+void tfrt_pages_populate(void *start, size_t size) {
+  advise_whole_pages(start, size, MADV_POPULATE_WRITE);
 }

@@ -13,3 +13,7 @@ void tfrt_huge_pages_unmap(void *start, size_t size);
 
 /* Hands the whole pages within a range back to the system. What they held is lost. */
 void tfrt_pages_discard(void *start, size_t size);
+
+/* Makes the whole pages within a range resident, in one call and not a fault for each. Linux does
+ * so from 5.14 on. */
+void tfrt_pages_populate(void *start, size_t size);

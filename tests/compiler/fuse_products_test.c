@@ -246,6 +246,16 @@ START_TEST(finite_weights_behind_a_rectifier_skip_its_zeros) {
 }
 END_TEST
 
+START_TEST(one_infinity_anywhere_in_large_weights_keeps_the_zeros) {
+  enum { DIGITS = 8, COUNT = 512 * 512 };
+  begin();
+  int hidden = OP("Relu", X), weights = WEIGHTS(512, 512);
+  char *digits = strstr(program.data, "0x") + 2;
+  memcpy(digits + (size_t)_i * (COUNT - 1) / 2 * DIGITS, "0000807F", DIGITS);
+  ck_assert_uint_eq(count_skipping(finish(OP("MatMul", hidden, weights), 2).fused), 0);
+}
+END_TEST
+
 START_TEST(weights_are_held_once_if_only_some_users_are_rectified) {
   enum { SIDE = 256, SIZE = SIDE * SIDE * sizeof(float) };
   begin();
@@ -388,6 +398,7 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_convolution_takes_padding_batch_norm_and_a_residual, 0, 3);
   tcase_add_loop_test(tests, a_pointwise_convolution_joins_the_depthwise_one_behind_it, 0, 4);
   tcase_add_test(tests, finite_weights_behind_a_rectifier_skip_its_zeros);
+  tcase_add_loop_test(tests, one_infinity_anywhere_in_large_weights_keeps_the_zeros, 0, 3);
   tcase_add_test(tests, weights_are_held_once_if_only_some_users_are_rectified);
   tcase_add_test(tests, channels_may_come_first);
   tcase_add_test(tests, blocks_of_space_become_a_dilation);

@@ -112,7 +112,8 @@ static tfrt_status run(const fuzz_session *session, tfrt_bytes input) {
   fuzz_write(session, "weights.index", (tfrt_bytes){file.data, file.size});
   tfrt_text_deinit(&file);
   tfrt_checkpoint *checkpoint;
-  TFRT_TRY(tfrt_checkpoint_open(memory, fuzz_join(session->folder, "weights").text, &checkpoint));
+  TFRT_TRY(
+      tfrt_checkpoint_open(memory, NULL, fuzz_join(session->folder, "weights").text, &checkpoint));
   tfrt_status status = read_entries(checkpoint);
   tfrt_checkpoint_release(checkpoint);
   return status;

@@ -18,7 +18,7 @@ static tfrt_arena *arena(void) { return &test_environment()->arena; }
 static tfrt_status try_read(const char *prefix, const char *key, const char *slice,
                             tfrt_dtype dtype, tfrt_tensor **out_tensor) {
   tfrt_checkpoint *checkpoint;
-  TFRT_TRY(tfrt_checkpoint_open(test_memory(), prefix, &checkpoint));
+  TFRT_TRY(tfrt_checkpoint_open(test_memory(), NULL, prefix, &checkpoint));
   tfrt_tensor *tensor;
   tfrt_status status =
       tfrt_checkpoint_read(checkpoint, tfrt_memory_pool(test_memory()), tfrt_bytes_of(key),

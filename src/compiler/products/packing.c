@@ -154,9 +154,10 @@ static tfrt_status pack(tfrt_compilation *compilation, const candidate *weights,
 
   TFRT_TRY(tfrt_tensor_view(tfrt_memory_pool(engine->memory), slab, offset, TFRT_FLOAT32, 2,
                             weights->packed_dims, &packed));
-  size_t rows = (size_t)packed->dims[0];
-  memset((float *)packed->data + packed->count - rows, 0, rows * sizeof(float));
-  tfrt_weights_pack(engine->isa, &weights->view, tensor->data, packed->data);
+  tfrt_weights_pack_with_workers(engine, &weights->view, tensor->data, packed->data);
+  tfrt_weights layout = tfrt_weights_layout(engine->isa, &weights->view);
+  size_t filled = tfrt_weights_size(&layout);
+  memset((float *)packed->data + filled, 0, ((size_t)packed->count - filled) * sizeof(float));
   TFRT_TRY(tfrt_module_hold(module, packed));
 
   for (size_t i = 0; i < weights->constants.count; i++) {

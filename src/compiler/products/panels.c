@@ -4,16 +4,32 @@
 
 #include <math.h>
 
+enum { FEWEST_SHARED_WEIGHTS = 64 << 10 };
+
 typedef struct {
   const tfrt_tensor *weights;
   bool is_finite; /* Zero times infinity is NaN, so no other weights can be skipped. */
 } verdict;
 
-static bool is_finite(const tfrt_tensor *weights) {
-  const float *values = weights->data;
+typedef struct {
+  const float *values;
+  atomic_bool has_other;
+} search;
+
+static void search_range(void *argument, size_t begin, size_t end, size_t participant) {
+  (void)participant;
+  search *job = argument;
   unsigned has_other = 0;
-  for (int64_t i = 0; i < weights->count; i++) has_other |= !isfinite(values[i]);
-  return !has_other;
+  for (size_t i = begin; i < end; i++) has_other |= !isfinite(job->values[i]);
+  /* Relaxed: it is read once the loop has ended. */
+  if (has_other) atomic_store_explicit(&job->has_other, true, memory_order_relaxed);
+}
+
+static bool is_finite(tfrt_executor *executor, const tfrt_tensor *weights) {
+  search job = {weights->data};
+  tfrt_executor_parallel_for(executor, (size_t)weights->count, FEWEST_SHARED_WEIGHTS, search_range,
+                             &job);
+  return !atomic_load_explicit(&job.has_other, memory_order_relaxed);
 }
 
 static tfrt_bytes key_of(const tfrt_tensor *const *weights) {
@@ -36,7 +52,7 @@ tfrt_status tfrt_choose_panels(tfrt_compilation *compilation, tfrt_weights_user 
     if (!weights || !users[i].is_rectified || tfrt_map_get(&verdicts, key_of(&weights))) continue;
     verdict *made;
     TFRT_TRY(TFRT_ARENA_NEW(&compilation->scratch, made, 1));
-    *made = (verdict){weights, is_finite(weights)};
+    *made = (verdict){weights, is_finite(compilation->environment->engine->executor, weights)};
     TFRT_TRY(tfrt_map_put(&verdicts, &compilation->scratch, key_of(&made->weights), made));
   }
   for (size_t i = 0; i < count; i++) {

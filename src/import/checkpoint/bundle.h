@@ -10,6 +10,7 @@
 struct tfrt_checkpoint {
   tfrt_object object;
   tfrt_arena arena;
+  tfrt_executor *executor; /* May be NULL. */
   const char *prefix, *index_path;
   struct stat index_state;
   tfrt_map entries;

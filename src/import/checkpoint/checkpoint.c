@@ -1,11 +1,12 @@
 /* Opens a checkpoint's index, and reads whole tensors from its data files. */
 #include "base/byte_order.h"
 #include "base/file.h"
+#include "executor/prefault.h"
 #include "import/checkpoint/bundle.h"
 #include "import/checkpoint/crc32c.h"
 #include "import/format.h"
 
-enum { READER_VERSION = 1, CHUNK = 256 * 1024, LFS_POINTER_LIMIT = 256 };
+enum { READER_VERSION = 1, CHUNK = 256 * 1024, PREFAULTED = 64 * CHUNK, LFS_POINTER_LIMIT = 256 };
 
 /* The index */
 
@@ -52,13 +53,14 @@ static tfrt_status read_index(tfrt_checkpoint *checkpoint, const char *prefix) {
   return tfrt_status_annotate(parse_index(checkpoint, contents), "'%s'", path);
 }
 
-tfrt_status tfrt_checkpoint_open(tfrt_memory *memory, const char *prefix,
+tfrt_status tfrt_checkpoint_open(tfrt_memory *memory, tfrt_executor *executor, const char *prefix,
                                  tfrt_checkpoint **out_checkpoint) {
   tfrt_checkpoint *checkpoint = tfrt_allocate_zeroed(memory, 1, sizeof *checkpoint);
   *out_checkpoint = NULL;
   if (!checkpoint) return tfrt_out_of_memory();
   tfrt_object_init(&checkpoint->object, &checkpoint_class);
   checkpoint->arena = tfrt_arena_make(memory);
+  checkpoint->executor = executor;
   tfrt_status status = read_index(checkpoint, prefix);
   if (status) {
     tfrt_checkpoint_release(checkpoint);
@@ -106,13 +108,17 @@ static tfrt_status check_crc(const tfrt_file *file, uint32_t crc, uint32_t store
   return tfrt_damaged("'%s' is damaged: a checksum does not match", file->path);
 }
 
-/* In chunks, so that the checksum finds each in the cache. */
+/* In chunks, so that the checksum finds each in the cache. Workers ready the memory, a little at a
+ * time since other models may need them, but never wait for a disk. */
 static tfrt_status read_numbers(const tfrt_bundle_read *read, const tfrt_file *file,
                                 const Tfrt__BundleEntryProto *entry, tfrt_tensor *tensor) {
+  tfrt_executor *executor = read->checkpoint->executor;
   char *data = tensor->data;
   size_t total = tfrt_tensor_size(tensor);
   uint32_t crc = 0;
   for (size_t done = 0; done < total; done += CHUNK) {
+    if (executor && done % PREFAULTED == 0)
+      tfrt_prefault(executor, data + done, TFRT_MIN(total - done, PREFAULTED));
     size_t size = TFRT_MIN(total - done, CHUNK);
     TFRT_TRY(tfrt_file_read_at(file, (uint64_t)entry->offset + done, data + done, size));
     crc = tfrt_crc32c(crc, data + done, size);

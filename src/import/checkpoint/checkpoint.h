@@ -2,12 +2,13 @@
  * its index in memory, and no file open. Every error names a file. */
 #pragma once
 
+#include "executor/executor.h"
 #include "tensor/tensor.h"
 
 typedef struct tfrt_checkpoint tfrt_checkpoint;
 
-/* Reads PREFIX.index. */
-tfrt_status tfrt_checkpoint_open(tfrt_memory *memory, const char *prefix,
+/* Reads PREFIX.index. `executor` may be NULL; its idle workers help to ready large tensors. */
+tfrt_status tfrt_checkpoint_open(tfrt_memory *memory, tfrt_executor *executor, const char *prefix,
                                  tfrt_checkpoint **out_checkpoint);
 tfrt_checkpoint *tfrt_checkpoint_retain(tfrt_checkpoint *checkpoint);
 void tfrt_checkpoint_release(tfrt_checkpoint *checkpoint);

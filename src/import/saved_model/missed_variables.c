@@ -32,7 +32,7 @@ static tfrt_status mark_filled(binder *bound, tfrt_op *handle, bool *out_is_new)
 static tfrt_status read_trackables(binder *bound) {
   tfrt_arena *scratch = bound->importer->scratch;
   tfrt_checkpoint *checkpoint;
-  TFRT_TRY(tfrt_checkpoint_open(scratch->memory, bound->prefix, &checkpoint));
+  TFRT_TRY(tfrt_checkpoint_open(scratch->memory, NULL, bound->prefix, &checkpoint));
   tfrt_tensor *packed = NULL;
   tfrt_status status = tfrt_checkpoint_read(checkpoint, tfrt_memory_pool(scratch->memory),
                                             tfrt_bytes_of("_CHECKPOINTABLE_OBJECT_GRAPH"),

@@ -79,7 +79,8 @@ static tfrt_status open_checkpoint(restorer *self, const char *prefix,
   pthread_mutex_lock(&self->lock);
   if (!self->last_opened || !tfrt_checkpoint_is_current(self->last_opened, prefix)) {
     tfrt_checkpoint_release(self->last_opened);
-    status = tfrt_checkpoint_open(environment->engine->memory, prefix, &self->last_opened);
+    status = tfrt_checkpoint_open(environment->engine->memory, environment->engine->executor,
+                                  prefix, &self->last_opened);
     if (!status && is_checked) {
       tfrt_checkpoint_check_paths(self->last_opened, check_data_file, environment);
     }

@@ -1,11 +1,13 @@
 /* Lays out and packs the weights of a product. */
 #include "ops/linear/weights.h"
 
+#include "executor/prefault.h"
 #include "ops/simd/sparse_gemm.h"
 
 enum {
   LINE_FLOATS = TFRT_CACHE_LINE / sizeof(float),
   MIN_WIDE_DEPTH = 64,
+  FEWEST_SHARED_FLOATS = 32 << 10,
 };
 
 size_t tfrt_block_depth(size_t depth) {
@@ -45,42 +47,94 @@ tfrt_weights tfrt_weights_columns(const tfrt_weights *whole, size_t first, size_
   return part;
 }
 
-static void pack_wide_panels(const tfrt_gemm_table *gemm, const tfrt_weights *layout,
-                             tfrt_matrix block, size_t depth, float *to) {
-  size_t width = layout->panel_columns;
-  if (layout->columns % width) {
-    memset(to + layout->block_stride - layout->panel_stride, 0,
-           layout->panel_stride * sizeof(float));
-  }
+typedef struct {
+  const tfrt_gemm_table *gemm;
+  const tfrt_weights_view *view;
+  tfrt_weights layout;
+  const float *from;
+  float *to;
+} packing;
+
+static void pack_wide_panels(const packing *job, tfrt_matrix block, size_t depth, size_t columns,
+                             float *to) {
+  size_t width = job->layout.panel_columns, panel_stride = job->layout.panel_stride;
+  if (columns % width) memset(to + columns / width * panel_stride, 0, panel_stride * sizeof(float));
   /* A few rows at a time, so that each is read once, from end to end. */
   size_t band = block.column_stride == 1 ? 8 : depth;
   for (size_t k = 0; k < depth; k += band) {
-    for (size_t j = 0; j < layout->columns; j += width) {
+    for (size_t j = 0; j < columns; j += width) {
       tfrt_matrix part = block;
       part.data = (const float *)block.data + k * block.row_stride + j * block.column_stride;
-      gemm->copy(part, TFRT_MIN(band, depth - k), TFRT_MIN(layout->columns - j, width),
-                 to + j / width * layout->panel_stride + k * width, width);
+      job->gemm->copy(part, TFRT_MIN(band, depth - k), TFRT_MIN(columns - j, width),
+                      to + j / width * panel_stride + k * width, width);
     }
   }
 }
 
-void tfrt_weights_pack(tfrt_isa isa, const tfrt_weights_view *view, const float *from, float *to) {
-  const tfrt_gemm_table *gemm = TFRT_ISA_SELECT(tfrt_gemm, isa);
-  tfrt_weights layout = tfrt_weights_layout(isa, view);
-  for (size_t i = 0; i < view->count; i++) {
-    for (size_t k = 0; k < view->depth; k += layout.block_depth, to += layout.block_stride) {
-      tfrt_matrix block = {from + i * view->matrix_stride + k * view->row_stride, view->row_stride,
-                           view->column_stride};
-      size_t depth = TFRT_MIN(layout.block_depth, view->depth - k);
-      if (depth < layout.block_depth) memset(to, 0, layout.block_stride * sizeof(float));
-      if (layout.is_wide) {
-        pack_wide_panels(gemm, &layout, block, depth, to);
-      } else {
-        gemm->pack(block, depth, view->columns, to, layout.panel_stride);
-      }
-    }
+/* Part of the block that starts at row `k`. A panel starts at column `first`. */
+static void pack_columns(const packing *job, size_t matrix, size_t k, size_t first,
+                         size_t columns) {
+  const tfrt_weights_view *view = job->view;
+  const tfrt_weights *layout = &job->layout;
+  tfrt_matrix block = {
+      job->from + matrix * view->matrix_stride + k * view->row_stride + first * view->column_stride,
+      view->row_stride, view->column_stride};
+  float *to = job->to + matrix * layout->matrix_stride +
+              k / layout->block_depth * layout->block_stride + first * layout->block_depth;
+  size_t depth = TFRT_MIN(layout->block_depth, view->depth - k);
+  if (depth < layout->block_depth) {
+    memset(to, 0,
+           TFRT_ROUND_UP(columns, layout->panel_columns) * layout->block_depth * sizeof(float));
   }
-  memset(to, 0, (tfrt_weights_size(&layout) - view->count * layout.matrix_stride) * sizeof(float));
+  if (layout->is_wide) {
+    pack_wide_panels(job, block, depth, columns, to);
+  } else {
+    job->gemm->pack(block, depth, columns, to, layout->panel_stride);
+  }
+}
+
+static packing packing_of(tfrt_isa isa, const tfrt_weights_view *view, const float *from,
+                          float *to) {
+  return (packing){TFRT_ISA_SELECT(tfrt_gemm, isa), view, tfrt_weights_layout(isa, view), from, to};
+}
+
+static void clear_tail(const packing *job) {
+  size_t used = job->layout.count * job->layout.matrix_stride;
+  memset(job->to + used, 0, (tfrt_weights_size(&job->layout) - used) * sizeof(float));
+}
+
+void tfrt_weights_pack(tfrt_isa isa, const tfrt_weights_view *view, const float *from, float *to) {
+  packing job = packing_of(isa, view, from, to);
+  for (size_t i = 0; i < view->count; i++) {
+    for (size_t k = 0; k < view->depth; k += job.layout.block_depth)
+      pack_columns(&job, i, k, 0, view->columns);
+  }
+  clear_tail(&job);
+}
+
+/* Panels are counted in the order in which they lie. */
+static void pack_panels(void *argument, size_t begin, size_t end, size_t participant) {
+  (void)participant;
+  const packing *job = argument;
+  const tfrt_weights *layout = &job->layout;
+  size_t panels = layout->block_stride / layout->panel_stride,
+         blocks = layout->matrix_stride / layout->block_stride;
+  for (size_t at = begin, count; at < end; at += count) {
+    size_t block = at / panels, first = at % panels * layout->panel_columns;
+    count = TFRT_MIN(end - at, panels - at % panels);
+    pack_columns(job, block / blocks, block % blocks * layout->block_depth, first,
+                 TFRT_MIN(count * layout->panel_columns, layout->columns - first));
+  }
+}
+
+void tfrt_weights_pack_with_workers(const tfrt_engine *engine, const tfrt_weights_view *view,
+                                    const float *from, float *to) {
+  packing job = packing_of(engine->isa, view, from, to);
+  size_t floats = view->count * job.layout.matrix_stride, panel = job.layout.panel_stride;
+  tfrt_prefault(engine->executor, to, floats * sizeof(float));
+  tfrt_executor_parallel_for(engine->executor, floats / panel,
+                             TFRT_DIVIDE_UP(FEWEST_SHARED_FLOATS, panel), pack_panels, &job);
+  clear_tail(&job);
 }
 
 void tfrt_weights_unpack(tfrt_isa isa, const tfrt_weights_view *view, const float *from,
@@ -120,14 +174,14 @@ typedef struct {
   const tfrt_weights_view *view;
   const float *from;
   size_t size;
-} packing;
+} preparation;
 
 static tfrt_status pack_block(void *argument, void **out_block) {
-  const packing *job = argument;
+  const preparation *job = argument;
   size_t bytes = job->size * sizeof(float);
   *out_block = tfrt_allocate_lasting(job->engine->memory, bytes, bytes);
   if (!*out_block) return tfrt_out_of_memory();
-  tfrt_weights_pack(job->engine->isa, job->view, job->from, *out_block);
+  tfrt_weights_pack_with_workers(job->engine, job->view, job->from, *out_block);
   return NULL;
 }
 
@@ -139,7 +193,8 @@ tfrt_status tfrt_weights_prepare(tfrt_node *node, tfrt_weights_view view,
   out_weights->chunk_depth =
       tfrt_chunk_depth(out_weights->panel_columns, node->environment->engine->first_cache_bytes);
   tfrt_tensor *constant = tfrt_node_constant(node, 1);
-  packing job = {node->environment->engine, &view, constant->data, tfrt_weights_size(out_weights)};
+  preparation job = {node->environment->engine, &view, constant->data,
+                     tfrt_weights_size(out_weights)};
   const void *block = constant->data;
   if (tfrt_weights_are_packed(node)) {
     TFRT_REQUIRE((size_t)constant->count >= job.size,

@@ -57,6 +57,10 @@ static inline tfrt_weights_view tfrt_matrix_view(size_t depth, size_t columns, b
 void tfrt_weights_pack(tfrt_isa isa, const tfrt_weights_view *view, const float *from, float *to);
 void tfrt_weights_unpack(tfrt_isa isa, const tfrt_weights_view *view, const float *from, float *to);
 
+/* Packs likewise, into new memory, with the help of idle workers. */
+void tfrt_weights_pack_with_workers(const tfrt_engine *engine, const tfrt_weights_view *view,
+                                    const float *from, float *to);
+
 /* A "fused." op with the attribute "packed_shape" has its weights, input 1, already packed. */
 static inline bool tfrt_weights_are_packed(const tfrt_node *node) {
   return !node->op->def && tfrt_node_has(node, "packed_shape");

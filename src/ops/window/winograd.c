@@ -3,6 +3,7 @@
  * few, the threads share each step, so that the large transformed filter is read only once. */
 #include "ops/window/winograd.h"
 
+#include "executor/prefault.h"
 #include "ops/linear/product.h"
 #include "ops/simd/winograd.h"
 
@@ -30,6 +31,7 @@ static tfrt_status transform_filter(void *argument, void **out_block) {
   size_t bytes = tfrt_weights_size(layout) * sizeof(float);
   *out_block = tfrt_allocate_lasting(p->engine->memory, bytes, bytes);
   if (!*out_block) return tfrt_out_of_memory();
+  tfrt_prefault(p->engine->executor, *out_block, bytes);
   memset(*out_block, 0, bytes);
   transforms_for(p->engine->isa, p->filter)
       ->filter(p->filter->data, layout->depth, layout->columns, *out_block, layout->panel_stride,
