@@ -6,19 +6,11 @@
 
 #include "ops/math/convert.h"
 #include "ops/math/loops.h"
+#include "ops/simd/arithmetic.h"
 #include "ops/simd/elementwise.h"
 
 /* Integers. Arithmetic that may wrap is unsigned, and serves both signs. */
 
-#define WRAPPING_LOOPS(type)                      \
-  TFRT_FAST_BINARY_LOOP(add, type, type, a + b)   \
-  TFRT_FAST_BINARY_LOOP(sub, type, type, a - b)   \
-  TFRT_FAST_BINARY_LOOP(mul, type, type, (a * b)) \
-  TFRT_BINARY_LOOP(squared_difference, type, type, (a - b) * (a - b))
-#define BITWISE_LOOPS(type, LOOP) \
-  LOOP(and, type, type, (a & b))  \
-  LOOP(or, type, type, a | b)     \
-  LOOP(xor, type, type, a ^ b)
 #define EQUALITY_LOOPS(type, LOOP) \
   LOOP(equal, type, u8, a == b)    \
   LOOP(not_equal, type, u8, a != b)
@@ -27,24 +19,20 @@
   LOOP(less_equal, type, u8, a <= b) \
   LOOP(greater, type, u8, a > b)     \
   LOOP(greater_equal, type, u8, a >= b)
-#define EXTREME_LOOPS(type, LOOP)       \
-  LOOP(min, type, type, TFRT_MIN(a, b)) \
-  LOOP(max, type, type, TFRT_MAX(a, b))
 
-WRAPPING_LOOPS(u32)
-WRAPPING_LOOPS(u64)
-BITWISE_LOOPS(u8, TFRT_FAST_BINARY_LOOP)
-BITWISE_LOOPS(u32, TFRT_FAST_BINARY_LOOP)
-BITWISE_LOOPS(u64, TFRT_BINARY_LOOP)
+TFRT_BINARY_LOOP(squared_difference, u32, u32, (a - b) * (a - b))
+TFRT_BINARY_LOOP(squared_difference, u64, u64, (a - b) * (a - b))
+TFRT_FAST_BINARY_LOOP(and, u8, u8, (a & b))
+TFRT_FAST_BINARY_LOOP(or, u8, u8, a | b)
+TFRT_FAST_BINARY_LOOP(xor, u8, u8, a ^ b)
 EQUALITY_LOOPS(u8, TFRT_FAST_BINARY_LOOP)
 EQUALITY_LOOPS(u32, TFRT_FAST_BINARY_LOOP)
 EQUALITY_LOOPS(u64, TFRT_BINARY_LOOP)
 ORDER_LOOPS(i32, TFRT_FAST_BINARY_LOOP)
 ORDER_LOOPS(i64, TFRT_BINARY_LOOP)
 ORDER_LOOPS(u64, TFRT_BINARY_LOOP)
-EXTREME_LOOPS(i32, TFRT_FAST_BINARY_LOOP)
-EXTREME_LOOPS(i64, TFRT_BINARY_LOOP)
-EXTREME_LOOPS(u64, TFRT_BINARY_LOOP)
+TFRT_BINARY_LOOP(min, u64, u64, TFRT_MIN(a, b))
+TFRT_BINARY_LOOP(max, u64, u64, TFRT_MAX(a, b))
 
 /* The lowest integer over -1 traps, so that divisor is a case of its own. */
 static int64_t quotient(int64_t a, int64_t b) {
@@ -66,15 +54,12 @@ static uint64_t power(uint64_t base, uint64_t exponent) {
   return result;
 }
 
-#define SIGNED_LOOPS(type)                                                             \
-  TFRT_BINARY_LOOP(div, type, type, quotient(a, b))                                    \
-  TFRT_BINARY_LOOP(mod, type, type, remainder_of(a, b))                                \
-  TFRT_BINARY_LOOP(floor_div, type, type, quotient(a, b) - truncation_rounds_up(a, b)) \
-  TFRT_BINARY_LOOP(floor_mod, type, type,                                              \
-                   remainder_of(a, b) + (truncation_rounds_up(a, b) ? b : 0))          \
-  TFRT_BINARY_LOOP(pow, type, type, b < 0 ? 0 : power((uint64_t)a, (uint64_t)b))
-SIGNED_LOOPS(i32)
-SIGNED_LOOPS(i64)
+TFRT_BINARY_LOOP(div, i64, i64, quotient(a, b))
+TFRT_BINARY_LOOP(mod, i64, i64, remainder_of(a, b))
+TFRT_BINARY_LOOP(floor_div, i64, i64, quotient(a, b) - truncation_rounds_up(a, b))
+TFRT_BINARY_LOOP(floor_mod, i64, i64, remainder_of(a, b) + (truncation_rounds_up(a, b) ? b : 0))
+TFRT_BINARY_LOOP(pow, i32, i32, b < 0 ? 0 : power((uint64_t)a, (uint64_t)b))
+TFRT_BINARY_LOOP(pow, i64, i64, b < 0 ? 0 : power((uint64_t)a, (uint64_t)b))
 TFRT_BINARY_LOOP(div, u64, u64, b ? a / b : 0)
 TFRT_BINARY_LOOP(mod, u64, u64, b ? a % b : 0)
 TFRT_BINARY_LOOP(pow, u64, u64, power(a, b))
@@ -107,11 +92,6 @@ static double floor_modulo(double a, double b) {
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
-#define FIELD_LOOPS(type, LOOP)  \
-  LOOP(add, type, type, a + b)   \
-  LOOP(sub, type, type, a - b)   \
-  LOOP(mul, type, type, (a * b)) \
-  LOOP(div, type, type, a / b)
 #define GUARDED_LOOPS(type, log_b, log1p_b)                     \
   TFRT_BINARY_LOOP(div_no_nan, type, type, b == 0 ? 0 : a / b)  \
   TFRT_BINARY_LOOP(mul_no_nan, type, type, b == 0 ? 0 : a * b)  \
@@ -145,13 +125,10 @@ static void pow_f32(size_t count, const void *a, const void *b, void *output, tf
   }
 }
 
-FIELD_LOOPS(f64, TFRT_FAST_BINARY_LOOP)
 GUARDED_LOOPS(f64, log(b), log1p(b))
 GRADIENT_LOOPS(f64, TFRT_BINARY_LOOP)
 EQUALITY_LOOPS(f64, TFRT_BINARY_LOOP)
 ORDER_LOOPS(f64, TFRT_BINARY_LOOP)
-TFRT_FAST_BINARY_LOOP(min, f64, f64, isnan(a) || a < b ? a : b)
-TFRT_FAST_BINARY_LOOP(max, f64, f64, isnan(a) || a > b ? a : b)
 TFRT_FAST_BINARY_LOOP(squared_difference, f64, f64, (a - b) * (a - b))
 TFRT_BINARY_LOOP(floor_div, f64, f64, floor(a / b))
 TFRT_BINARY_LOOP(floor_mod, f64, f64, floor_modulo(a, b))
@@ -164,8 +141,13 @@ TFRT_BINARY_LOOP(pair, f64, c128, __builtin_complex(a, b))
 
 /* Complex numbers */
 
-FIELD_LOOPS(c64, TFRT_BINARY_LOOP)
-FIELD_LOOPS(c128, TFRT_BINARY_LOOP)
+#define FIELD_LOOPS(type)                    \
+  TFRT_BINARY_LOOP(add, type, type, a + b)   \
+  TFRT_BINARY_LOOP(sub, type, type, a - b)   \
+  TFRT_BINARY_LOOP(mul, type, type, (a * b)) \
+  TFRT_BINARY_LOOP(div, type, type, a / b)
+FIELD_LOOPS(c64)
+FIELD_LOOPS(c128)
 GUARDED_LOOPS(c128, clog(b), clog(1 + b))
 EQUALITY_LOOPS(c128, TFRT_BINARY_LOOP)
 TFRT_BINARY_LOOP(squared_difference, c128, c128, conj(a - b) * (a - b))
@@ -179,35 +161,34 @@ TFRT_BINARY_LOOP(not_equal, string, u8, !tfrt_bytes_equal(a, b))
 #define F32(name) [TFRT_FLOAT32] = name##_f32
 #define F64(name) [TFRT_FLOAT64] = name##_f64
 #define C128(name) [TFRT_COMPLEX128] = name##_c128
-#define FIELDS(name) F64(name), [TFRT_COMPLEX64] = name##_c64, C128(name)
+#define COMPLEX(name) [TFRT_COMPLEX64] = name##_c64, C128(name)
 #define WRAPPING(name)                                                              \
   [TFRT_INT32] = name##_u32, [TFRT_UINT32] = name##_u32, [TFRT_INT64] = name##_u64, \
   [TFRT_UINT64] = name##_u64
-#define BITS(name) \
-  WRAPPING(name), [TFRT_BOOL] = name##_u8, [TFRT_INT8] = name##_u8, [TFRT_UINT8] = name##_u8
-#define INTEGERS(name, unsigned_name) \
-  [TFRT_INT32] = name##_i32, [TFRT_INT64] = name##_i64, [TFRT_UINT64] = unsigned_name##_u64
-#define EVERY_WIDTH(name)                                                      \
-  INTEGERS(name, name), [TFRT_INT8] = name##_i8, [TFRT_UINT8] = name##_u8,     \
-                        [TFRT_INT16] = name##_i16, [TFRT_UINT16] = name##_u16, \
-                        [TFRT_UINT32] = name##_u32
-#define EQUALITY(name) BITS(name), F32(name), F64(name), C128(name), [TFRT_STRING] = name##_string
-#define ORDER(name) INTEGERS(name, name), F32(name), F64(name)
+#define BYTES(name) [TFRT_BOOL] = name##_u8, [TFRT_INT8] = name##_u8, [TFRT_UINT8] = name##_u8
+#define LONGS(name, unsigned_name) [TFRT_INT64] = name##_i64, [TFRT_UINT64] = unsigned_name##_u64
+#define INTEGERS(name) [TFRT_INT32] = name##_i32, LONGS(name, name)
+#define EVERY_WIDTH(name)                                                                       \
+  INTEGERS(name), [TFRT_INT8] = name##_i8, [TFRT_UINT8] = name##_u8, [TFRT_INT16] = name##_i16, \
+                  [TFRT_UINT16] = name##_u16, [TFRT_UINT32] = name##_u32
+#define EQUALITY(name) \
+  WRAPPING(name), BYTES(name), F32(name), F64(name), C128(name), [TFRT_STRING] = name##_string
+#define ORDER(name) INTEGERS(name), F32(name), F64(name)
 
 static tfrt_binary_fn *const loops[TFRT_BINARY_OP_COUNT][TFRT_DTYPE_COUNT] = {
-    [TFRT_BINARY_ADD] = {WRAPPING(add), FIELDS(add)},
-    [TFRT_BINARY_SUB] = {WRAPPING(sub), FIELDS(sub)},
-    [TFRT_BINARY_MUL] = {WRAPPING(mul), FIELDS(mul)},
-    [TFRT_BINARY_DIV] = {INTEGERS(div, div), FIELDS(div)},
-    [TFRT_BINARY_MIN] = {INTEGERS(min, min), F64(min), [TFRT_BOOL] = and_u8},
-    [TFRT_BINARY_MAX] = {INTEGERS(max, max), F64(max), [TFRT_BOOL] = or_u8},
+    [TFRT_BINARY_ADD] = {COMPLEX(add)},
+    [TFRT_BINARY_SUB] = {COMPLEX(sub)},
+    [TFRT_BINARY_MUL] = {COMPLEX(mul)},
+    [TFRT_BINARY_DIV] = {LONGS(div, div), COMPLEX(div)},
+    [TFRT_BINARY_MIN] = {[TFRT_UINT64] = min_u64, [TFRT_BOOL] = and_u8},
+    [TFRT_BINARY_MAX] = {[TFRT_UINT64] = max_u64, [TFRT_BOOL] = or_u8},
     [TFRT_BINARY_SQUARED_DIFFERENCE] = {WRAPPING(squared_difference), F64(squared_difference),
                                         C128(squared_difference)},
-    [TFRT_BINARY_FLOOR_DIV] = {INTEGERS(floor_div, div), F64(floor_div)},
-    [TFRT_BINARY_FLOOR_MOD] = {INTEGERS(floor_mod, mod), F64(floor_mod)},
-    [TFRT_BINARY_TRUNCATE_DIV] = {INTEGERS(div, div), F32(truncate_div), F64(truncate_div)},
-    [TFRT_BINARY_TRUNCATE_MOD] = {INTEGERS(mod, mod), F64(mod)},
-    [TFRT_BINARY_POW] = {INTEGERS(pow, pow), F32(pow), F64(pow), C128(pow)},
+    [TFRT_BINARY_FLOOR_DIV] = {LONGS(floor_div, div), F64(floor_div)},
+    [TFRT_BINARY_FLOOR_MOD] = {LONGS(floor_mod, mod), F64(floor_mod)},
+    [TFRT_BINARY_TRUNCATE_DIV] = {LONGS(div, div), F32(truncate_div), F64(truncate_div)},
+    [TFRT_BINARY_TRUNCATE_MOD] = {LONGS(mod, mod), F64(mod)},
+    [TFRT_BINARY_POW] = {INTEGERS(pow), F32(pow), F64(pow), C128(pow)},
     [TFRT_BINARY_ATAN2] = {F64(atan2)},
     [TFRT_BINARY_DIV_NO_NAN] = {F64(div_no_nan), C128(div_no_nan)},
     [TFRT_BINARY_MUL_NO_NAN] = {F64(mul_no_nan), C128(mul_no_nan)},
@@ -219,9 +200,9 @@ static tfrt_binary_fn *const loops[TFRT_BINARY_OP_COUNT][TFRT_DTYPE_COUNT] = {
     [TFRT_BINARY_RELU6_GRAD] = {ORDER(relu6_grad)},
     [TFRT_BINARY_SIGMOID_GRAD] = {F32(sigmoid_grad), F64(sigmoid_grad), C128(sigmoid_grad)},
     [TFRT_BINARY_TANH_GRAD] = {F32(tanh_grad), F64(tanh_grad), C128(tanh_grad)},
-    [TFRT_BINARY_AND] = {BITS(and)},
-    [TFRT_BINARY_OR] = {BITS(or)},
-    [TFRT_BINARY_XOR] = {BITS(xor)},
+    [TFRT_BINARY_AND] = {BYTES(and)},
+    [TFRT_BINARY_OR] = {BYTES(or)},
+    [TFRT_BINARY_XOR] = {BYTES(xor)},
     [TFRT_BINARY_LEFT_SHIFT] = {EVERY_WIDTH(left_shift)},
     [TFRT_BINARY_RIGHT_SHIFT] = {EVERY_WIDTH(right_shift)},
     [TFRT_BINARY_COMPLEX] = {F32(pair), F64(pair)},
@@ -244,10 +225,12 @@ static bool divides(tfrt_binary_op op) {
 
 tfrt_status tfrt_binary_init(tfrt_binary *binary, tfrt_binary_op op, tfrt_dtype dtype,
                              tfrt_isa isa) {
-  tfrt_binary_fn *vector = TFRT_ISA_SELECT(tfrt_elementwise, isa)->binary[op];
   tfrt_dtype working = tfrt_dtype_in(dtype, TFRT_ALL_TYPES) ? dtype : TFRT_NO_DTYPE;
   for (; working != TFRT_NO_DTYPE; working = tfrt_dtype_widened(working)) {
-    tfrt_binary_fn *loop = working == TFRT_FLOAT32 && vector ? vector : loops[op][working];
+    tfrt_binary_fn *vector = working == TFRT_FLOAT32
+                                 ? TFRT_ISA_SELECT(tfrt_elementwise, isa)->binary[op]
+                                 : TFRT_ISA_SELECT(tfrt_arithmetic, isa)->binary[op][working];
+    tfrt_binary_fn *loop = vector ? vector : loops[op][working];
     if (!loop) continue;
     bool is_slow = divides(op) || (op >= TFRT_BINARY_POW && op <= TFRT_BINARY_XLOG1PY);
     *binary = (tfrt_binary){
@@ -259,9 +242,9 @@ tfrt_status tfrt_binary_init(tfrt_binary *binary, tfrt_binary_op op, tfrt_dtype 
         .can_fail = tfrt_dtype_in(dtype, op == TFRT_BINARY_POW ? TFRT_SIGNED_TYPES
                                          : divides(op)         ? TFRT_INTEGER_TYPES
                                                                : 0),
-        .element_ns = loop == vector ? 0.12F
-                      : is_slow      ? 5.0F
-                                     : 0.4F,
+        .element_ns = vector    ? 0.03F * (float)tfrt_element_size(working)
+                      : is_slow ? 5.0F
+                                : 0.4F,
     };
     return NULL;
   }

@@ -6,17 +6,15 @@
 
 #include "ops/math/convert.h"
 #include "ops/math/loops.h"
+#include "ops/simd/arithmetic.h"
 #include "ops/simd/elementwise.h"
 
 /* Integers */
 
-#define SIGNED_LOOPS(type, bits)                                                      \
-  TFRT_UNARY_LOOP(abs, type, bits, x < 0 ? 0 - (element_##bits)x : (element_##bits)x) \
-  TFRT_UNARY_LOOP(sign, type, type, (x > 0) - (x < 0))                                \
-  TFRT_UNARY_LOOP(relu, type, type, TFRT_MAX(x, 0))                                   \
-  TFRT_UNARY_LOOP(relu6, type, type, TFRT_MIN(TFRT_MAX(x, 0), 6))                     \
-  TFRT_UNARY_LOOP(neg, bits, bits, 0 - x)                                             \
-  TFRT_UNARY_LOOP(square, bits, bits, (x * x))                                        \
+#define SIGNED_LOOPS(type, bits)                                  \
+  TFRT_UNARY_LOOP(sign, type, type, (x > 0) - (x < 0))            \
+  TFRT_UNARY_LOOP(relu, type, type, TFRT_MAX(x, 0))               \
+  TFRT_UNARY_LOOP(relu6, type, type, TFRT_MIN(TFRT_MAX(x, 0), 6)) \
   TFRT_UNARY_LOOP(invert, bits, bits, ~x)
 SIGNED_LOOPS(i32, u32)
 SIGNED_LOOPS(i64, u64)
@@ -49,8 +47,6 @@ CLASS_LOOPS(f64)
 ANALYTIC_FUNCTIONS(ANALYTIC_LOOPS)
 
 #define FIELD_LOOPS(type, sqrt_x, exp_minus_x)     \
-  TFRT_UNARY_LOOP(neg, type, type, -x)             \
-  TFRT_UNARY_LOOP(square, type, type, (x * x))     \
   TFRT_UNARY_LOOP(reciprocal, type, type, 1 / x)   \
   TFRT_UNARY_LOOP(rsqrt, type, type, 1 / (sqrt_x)) \
   TFRT_UNARY_LOOP(sigmoid, type, type, 1 / (1 + (exp_minus_x)))
@@ -63,7 +59,6 @@ static double log_gamma(double x) {
   return lgamma_r(x, &sign);
 }
 
-TFRT_UNARY_LOOP(abs, f64, f64, fabs(x))
 TFRT_UNARY_LOOP(sign, f64, f64, fabs(x) > 0 ? copysign(1, x) : x)
 TFRT_UNARY_LOOP(floor, f64, f64, floor(x))
 TFRT_UNARY_LOOP(ceil, f64, f64, ceil(x))
@@ -88,6 +83,8 @@ static element_c128 complex_log1p(element_c128 x) {
   return cabs(x) < 0.5 ? 2 * catanh(x / (2 + x)) : clog(1 + x);
 }
 
+TFRT_UNARY_LOOP(neg, c128, c128, -x)
+TFRT_UNARY_LOOP(square, c128, c128, (x * x))
 TFRT_UNARY_LOOP(abs, c128, f64, cabs(x))
 TFRT_UNARY_LOOP(real, c128, f64, creal(x))
 TFRT_UNARY_LOOP(imag, c128, f64, cimag(x))
@@ -117,14 +114,14 @@ TFRT_UNARY_LOOP(angle, c64, f32, cargf(x))
 #define ANALYTIC_ENTRY(op, name) [TFRT_UNARY_##op] = {FIELDS(name)},
 
 static tfrt_unary_fn *const loops[TFRT_UNARY_OP_COUNT][TFRT_DTYPE_COUNT] = {
-    [TFRT_UNARY_ABS] = {SIGNED(abs), F64(abs), PARTS(abs)},
+    [TFRT_UNARY_ABS] = {PARTS(abs)},
     [TFRT_UNARY_REAL] = {PARTS(real)},
     [TFRT_UNARY_IMAG] = {PARTS(imag)},
     [TFRT_UNARY_ANGLE] = {PARTS(angle)},
     [TFRT_UNARY_CONJ] = {[TFRT_COMPLEX128] = conj_c128},
-    [TFRT_UNARY_NEG] = {WRAPPING(neg), FIELDS(neg)},
+    [TFRT_UNARY_NEG] = {[TFRT_COMPLEX128] = neg_c128},
     [TFRT_UNARY_SIGN] = {SIGNED(sign), FIELDS(sign)},
-    [TFRT_UNARY_SQUARE] = {WRAPPING(square), FIELDS(square)},
+    [TFRT_UNARY_SQUARE] = {[TFRT_COMPLEX128] = square_c128},
     [TFRT_UNARY_INVERT] = {WRAPPING(invert), [TFRT_BOOL] = logical_not_u8},
     [TFRT_UNARY_FLOOR] = {F64(floor)},
     [TFRT_UNARY_CEIL] = {F64(ceil)},
@@ -155,12 +152,15 @@ static tfrt_dtype result_of(tfrt_unary_op op, tfrt_dtype dtype) {
 }
 
 tfrt_status tfrt_unary_init(tfrt_unary *unary, tfrt_unary_op op, tfrt_dtype dtype, tfrt_isa isa) {
-  tfrt_unary_fn *vector = TFRT_ISA_SELECT(tfrt_elementwise, isa)->unary[op];
   tfrt_dtype working = tfrt_dtype_in(dtype, TFRT_ALL_TYPES) ? dtype : TFRT_NO_DTYPE;
   for (; working != TFRT_NO_DTYPE; working = tfrt_dtype_widened(working)) {
-    tfrt_unary_fn *loop = working == TFRT_FLOAT32 && vector ? vector : loops[op][working];
+    tfrt_unary_fn *vector = working == TFRT_FLOAT32
+                                ? TFRT_ISA_SELECT(tfrt_elementwise, isa)->unary[op]
+                                : TFRT_ISA_SELECT(tfrt_arithmetic, isa)->unary[op][working];
+    tfrt_unary_fn *loop = vector ? vector : loops[op][working];
     if (!loop) continue;
-    float cheap_ns = loop == vector ? 0.1F : 0.5F, costly_ns = loop == vector ? 0.5F : 10.0F;
+    float cheap_ns = vector ? 0.025F * (float)tfrt_element_size(working) : 0.5F;
+    float costly_ns = vector ? 0.5F : 10.0F;
     *unary = (tfrt_unary){
         .loop = loop,
         .op = op,

@@ -132,10 +132,10 @@ START_TEST(nan_passes_and_zeros_guard) {
   use_isa(_i);
   const tfrt_dtype dtypes[] = {TFRT_FLOAT32, TFRT_FLOAT64, TFRT_FLOAT16};
   for (size_t i = 0; i < TFRT_COUNT_OF(dtypes); i++) {
-    tfrt_tensor *a = as_dtype(F32(DIMS(2), NAN, 1), dtypes[i]),
-                *b = as_dtype(F32(DIMS(2), 1, NAN), dtypes[i]);
-    tfrt_tensor *nans = as_dtype(F32(DIMS(2), NAN, NAN), dtypes[i]),
-                *zeros = ZEROS(dtypes[i], DIMS(2));
+    tfrt_tensor *a = as_dtype(F32(DIMS(6), NAN, 1, NAN, 1, NAN, 1), dtypes[i]),
+                *b = as_dtype(F32(DIMS(6), 1, NAN, 1, NAN, 1, NAN), dtypes[i]);
+    tfrt_tensor *nans = as_dtype(F32(DIMS(6), NAN, NAN, NAN, NAN, NAN, NAN), dtypes[i]),
+                *zeros = ZEROS(dtypes[i], DIMS(6));
     ASSERT_TENSOR(RUN("Maximum", INPUTS(a, b)), nans);
     ASSERT_TENSOR(RUN("Minimum", INPUTS(a, b)), nans);
     ASSERT_TENSOR(RUN("DivNoNan", INPUTS(a, zeros)), zeros);
@@ -171,6 +171,32 @@ START_TEST(integer_edges_neither_trap_nor_pass_unnoticed) {
                "by zero");
   ASSERT_FAILS(TRY_RUN("TruncateDiv", INPUTS(x, I32(SCALAR, 0))), TFRT_INTERNAL, "by zero");
   ASSERT_FAILS(TRY_RUN("Pow", INPUTS(x, I32(SCALAR, -2))), TFRT_INVALID_ARGUMENT, "is -2");
+}
+END_TEST
+
+/* Of any size, and often at an edge. */
+static int32_t random_divisor(void) {
+  static const int32_t edges[] = {INT32_MIN, INT32_MIN + 1, -2, -1, 1, 2, INT32_MAX - 1, INT32_MAX};
+  if (test_random() % 2) return edges[test_random() % TFRT_COUNT_OF(edges)];
+  int32_t number = (int32_t)test_random() >> test_random() % 32;
+  return number ? number : 3;
+}
+
+START_TEST(int32_divides_as_int64_does_over_its_whole_range) {
+  enum { COUNT = 4003 };
+  use_isa(_i);
+  tfrt_tensor *a = ZEROS(TFRT_INT32, DIMS(COUNT)), *b = ZEROS(TFRT_INT32, DIMS(COUNT));
+  for (size_t i = 0; i < COUNT; i++) {
+    int64_t divisor = ((int32_t *)b->data)[i] = random_divisor(), dividend = random_divisor();
+    /* Next to a multiple, a quotient that was rounded would show. */
+    if (i % 2) dividend = dividend / divisor * divisor + test_random_between(-1, 1);
+    ((int32_t *)a->data)[i] = (int32_t)dividend;
+  }
+  const char *ops[] = {"Div", "FloorDiv", "FloorMod", "TruncateMod"};
+  for (size_t i = 0; i < TFRT_COUNT_OF(ops); i++) {
+    tfrt_tensor *wide = RUN(ops[i], INPUTS(as_dtype(a, TFRT_INT64), as_dtype(b, TFRT_INT64)));
+    ASSERT_TENSOR(RUN(ops[i], INPUTS(a, b)), as_dtype(wide, TFRT_INT32));
+  }
 }
 END_TEST
 
@@ -258,6 +284,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, shapes_that_do_not_broadcast_are_shown);
   tcase_add_test(tests, a_quotient_of_halves_is_rounded_before_it_is_made_whole);
   tcase_add_test(tests, integer_edges_neither_trap_nor_pass_unnoticed);
+  ADD_ISA_TEST(tests, int32_divides_as_int64_does_over_its_whole_range);
   tcase_add_test(tests, strings_concatenate_and_compare);
   tcase_add_test(tests, gradients_follow_their_formulas);
   tcase_add_test(tests, select_broadcasts_all_three_operands);

@@ -1,0 +1,140 @@
+/* Each loop goes a vector's worth of elements at a time, which the compiler makes one vector. So
+ * even a tiny tensor is loaded just as the op before stored it, which the CPU can forward. */
+#include "ops/simd/arithmetic.h"
+
+#include <math.h>
+
+#include "ops/math/loops.h"
+
+/* Wider vectors would leave most tiny tensors to the scalar tail. */
+#define LANES_OF(type) (TFRT_MIN(TFRT_SIMD_BYTES, 32) / sizeof(element_##type))
+
+#define UNARY_STEP(type, expression, i)                           \
+  {                                                               \
+    element_##type x = ((const element_##type *)input)[i];        \
+    ((element_##type *)output)[i] = (element_##type)(expression); \
+  }
+
+#define UNARY_LOOP(name, type, expression)                                           \
+  static void name##_##type(size_t count, const void *input, void *output) {         \
+    size_t i = 0;                                                                    \
+    for (; i + LANES_OF(type) <= count; i += LANES_OF(type)) {                       \
+      TFRT_EACH_ELEMENT(lane, LANES_OF(type)) UNARY_STEP(type, expression, i + lane) \
+    }                                                                                \
+    for (; i < count; i++) UNARY_STEP(type, expression, i)                           \
+  }
+
+#define BINARY_STEP(type, expression, i, a_value, b_value)        \
+  {                                                               \
+    element_##type a = a_value, b = b_value;                      \
+    ((element_##type *)output)[i] = (element_##type)(expression); \
+  }
+
+#define BINARY_VECTORS(type, expression, a_value, b_value)    \
+  for (; i + LANES_OF(type) <= count; i += LANES_OF(type)) {  \
+    TFRT_EACH_ELEMENT(lane, LANES_OF(type))                   \
+    BINARY_STEP(type, expression, i + lane, a_value, b_value) \
+  }
+
+#define BINARY_LOOP(name, type, expression)                                                  \
+  static void name##_##type(size_t count, const void *left, const void *right, void *output, \
+                            tfrt_repeat repeat) {                                            \
+    const element_##type *as = left, *bs = right;                                            \
+    size_t i = 0;                                                                            \
+    if (count == 1) {                                                                        \
+      BINARY_STEP(type, expression, 0, *as, *bs)                                             \
+      return;                                                                                \
+    }                                                                                        \
+    if (repeat == TFRT_REPEAT_NONE) {                                                        \
+      BINARY_VECTORS(type, expression, as[i + lane], bs[i + lane])                           \
+    } else if (repeat == TFRT_REPEAT_B) {                                                    \
+      BINARY_VECTORS(type, expression, as[i + lane], *bs)                                    \
+    } else {                                                                                 \
+      BINARY_VECTORS(type, expression, *as, bs[i + lane])                                    \
+    }                                                                                        \
+    for (; i < count; i++)                                                                   \
+      BINARY_STEP(type, expression, i, as[repeat & TFRT_REPEAT_A ? 0 : i],                   \
+                  bs[repeat & TFRT_REPEAT_B ? 0 : i])                                        \
+  }
+
+/* Arithmetic that may wrap is unsigned, and serves both signs. */
+#define RING_LOOPS(type)            \
+  UNARY_LOOP(neg, type, -x)         \
+  UNARY_LOOP(square, type, (x * x)) \
+  BINARY_LOOP(add, type, a + b)     \
+  BINARY_LOOP(sub, type, a - b)     \
+  BINARY_LOOP(mul, type, (a * b))
+
+#define INTEGER_LOOPS(type, bits)                                          \
+  RING_LOOPS(bits)                                                         \
+  UNARY_LOOP(abs, type, x < 0 ? 0 - (element_##bits)x : (element_##bits)x) \
+  BINARY_LOOP(and, bits, (a & b))                                          \
+  BINARY_LOOP(or, bits, a | b)                                             \
+  BINARY_LOOP(xor, bits, a ^ b)                                            \
+  BINARY_LOOP(min, type, TFRT_MIN(a, b))                                   \
+  BINARY_LOOP(max, type, TFRT_MAX(a, b))
+INTEGER_LOOPS(i32, u32)
+INTEGER_LOOPS(i64, u64)
+
+/* No instruction divides vectors of integers, but a quotient of doubles truncates to the same one.
+ * The lowest integer over -1 does not fit, so that divisor is a case of its own, as 0 is. */
+static inline int32_t safe_divisor(int32_t b) { return b + (b == 0) + 2 * (b == -1); }
+
+static inline int32_t safe_quotient(int32_t a, int32_t b) {
+  return (int32_t)((double)a / safe_divisor(b));
+}
+
+static inline uint32_t quotient(int32_t a, int32_t b) {
+  return (uint32_t)safe_quotient(a, b) * (uint32_t)((b != 0) - 2 * (b == -1));
+}
+
+static inline int32_t remainder_of(int32_t a, int32_t b) {
+  return a - safe_quotient(a, b) * safe_divisor(b);
+}
+
+static inline int32_t truncation_rounds_up(int32_t a, int32_t b) {
+  return ((a ^ b) < 0) & (remainder_of(a, b) != 0);
+}
+
+BINARY_LOOP(div, i32, quotient(a, b))
+BINARY_LOOP(mod, i32, remainder_of(a, b))
+BINARY_LOOP(floor_div, i32, quotient(a, b) - (uint32_t)truncation_rounds_up(a, b))
+BINARY_LOOP(floor_mod, i32, remainder_of(a, b) + (-truncation_rounds_up(a, b) & b))
+
+RING_LOOPS(f64)
+UNARY_LOOP(abs, f64, fabs(x))
+BINARY_LOOP(div, f64, a / b)
+BINARY_LOOP(min, f64, (isnan(a) != 0) | (a < b) ? a : b)
+BINARY_LOOP(max, f64, (isnan(a) != 0) | (a > b) ? a : b)
+
+#define I32(name) [TFRT_INT32] = name##_i32
+#define F64(name) [TFRT_FLOAT64] = name##_f64
+#define SIGNED(name) I32(name), [TFRT_INT64] = name##_i64
+#define WRAPPING(name)                                                              \
+  [TFRT_INT32] = name##_u32, [TFRT_UINT32] = name##_u32, [TFRT_INT64] = name##_u64, \
+  [TFRT_UINT64] = name##_u64
+
+const tfrt_arithmetic_table TFRT_ISA_NAME(tfrt_arithmetic) = {
+    .unary =
+        {
+            [TFRT_UNARY_ABS] = {SIGNED(abs), F64(abs)},
+            [TFRT_UNARY_NEG] = {WRAPPING(neg), F64(neg)},
+            [TFRT_UNARY_SQUARE] = {WRAPPING(square), F64(square)},
+        },
+    .binary =
+        {
+            [TFRT_BINARY_ADD] = {WRAPPING(add), F64(add)},
+            [TFRT_BINARY_SUB] = {WRAPPING(sub), F64(sub)},
+            [TFRT_BINARY_MUL] = {WRAPPING(mul), F64(mul)},
+            [TFRT_BINARY_DIV] = {I32(div), F64(div)},
+            [TFRT_BINARY_MIN] = {SIGNED(min), F64(min)},
+            [TFRT_BINARY_MAX] = {SIGNED(max), F64(max)},
+            [TFRT_BINARY_FLOOR_DIV] = {I32(floor_div)},
+            [TFRT_BINARY_FLOOR_MOD] = {I32(floor_mod)},
+            [TFRT_BINARY_TRUNCATE_DIV] = {I32(div)},
+            [TFRT_BINARY_TRUNCATE_MOD] = {I32(mod)},
+            [TFRT_BINARY_AND] = {WRAPPING(and)},
+            [TFRT_BINARY_OR] = {WRAPPING(or)},
+            [TFRT_BINARY_XOR] = {WRAPPING(xor)},
+        },
+};
