@@ -9,6 +9,10 @@
 /* Wider vectors would leave most tiny tensors to the scalar tail. */
 #define LANES_OF(type) (TFRT_MIN(TFRT_SIMD_BYTES, 32) / sizeof(element_##type))
 
+/* Unrolled, since the speed of a loop this short hangs on where the linker puts it. */
+#define EACH_VECTOR(i, type) \
+  _Pragma("GCC unroll 2") for (; (i) + LANES_OF(type) <= count; (i) += LANES_OF(type))
+
 #define UNARY_STEP(type, expression, i)                           \
   {                                                               \
     element_##type x = ((const element_##type *)input)[i];        \
@@ -18,7 +22,7 @@
 #define UNARY_LOOP(name, type, expression)                                           \
   static void name##_##type(size_t count, const void *input, void *output) {         \
     size_t i = 0;                                                                    \
-    for (; i + LANES_OF(type) <= count; i += LANES_OF(type)) {                       \
+    EACH_VECTOR(i, type) {                                                           \
       TFRT_EACH_ELEMENT(lane, LANES_OF(type)) UNARY_STEP(type, expression, i + lane) \
     }                                                                                \
     for (; i < count; i++) UNARY_STEP(type, expression, i)                           \
@@ -31,7 +35,7 @@
   }
 
 #define BINARY_VECTORS(type, expression, a_value, b_value)    \
-  for (; i + LANES_OF(type) <= count; i += LANES_OF(type)) {  \
+  EACH_VECTOR(i, type) {                                      \
     TFRT_EACH_ELEMENT(lane, LANES_OF(type))                   \
     BINARY_STEP(type, expression, i + lane, a_value, b_value) \
   }
