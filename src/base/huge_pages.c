@@ -2,7 +2,6 @@
 
 #include <sanitizer/asan_interface.h>
 #include <stdint.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/macros.h"

@@ -3,6 +3,11 @@
 #pragma once
 
 #include <stddef.h>
+#include <sys/mman.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Older C libraries lack the name. */
+#endif
 
 enum { TFRT_HUGE_PAGE = 2 << 20 };
 

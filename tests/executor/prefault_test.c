@@ -1,7 +1,6 @@
 /* Making pages resident ahead of their first write. */
 #include "executor/prefault.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/huge_pages.h"
