@@ -1,64 +1,61 @@
-/* Each loop goes a vector's worth of elements at a time, which the compiler makes one vector. So
- * even a tiny tensor is loaded just as the op before stored it, which the CPU can forward. */
+/* Each loop goes 32 bytes at a time, of which the compiler makes vectors. So even a tiny tensor is
+ * loaded just as the op before stored it, which the CPU can forward. */
 #include "ops/simd/arithmetic.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "ops/math/loops.h"
 
-/* Wider vectors would leave most tiny tensors to the scalar tail. */
-#define LANES_OF(type) (TFRT_MIN(TFRT_SIMD_BYTES, 32) / sizeof(element_##type))
+/* More would leave most tiny tensors to the scalar tail. */
+#define LANES_OF(type) (32 / sizeof(element_##type))
+#define EACH_LANE(type) _Pragma("GCC unroll 8") for (size_t lane = 0; lane < LANES_OF(type); lane++)
 
-/* Unrolled, since the speed of a loop this short hangs on where the linker puts it. */
-#define EACH_VECTOR(i, type) \
-  _Pragma("GCC unroll 2") for (; (i) + LANES_OF(type) <= count; (i) += LANES_OF(type))
-
-#define UNARY_STEP(type, expression, i)                           \
-  {                                                               \
-    element_##type x = ((const element_##type *)input)[i];        \
-    ((element_##type *)output)[i] = (element_##type)(expression); \
+/* No output is stored before all are known, so the compiler need not ask what overlaps. The steps
+ * are unrolled, since the speed of so short a loop hangs on where the linker puts it. */
+#define VECTOR_STEPS(type, function, ...)                                            \
+  _Pragma("GCC unroll 2") for (; i + LANES_OF(type) <= count; i += LANES_OF(type)) { \
+    element_##type results[LANES_OF(type)];                                          \
+    EACH_LANE(type) results[lane] = function(__VA_ARGS__);                           \
+    EACH_LANE(type) to[i + lane] = results[lane];                                    \
   }
 
-#define UNARY_LOOP(name, type, expression)                                           \
-  static void name##_##type(size_t count, const void *input, void *output) {         \
-    size_t i = 0;                                                                    \
-    EACH_VECTOR(i, type) {                                                           \
-      TFRT_EACH_ELEMENT(lane, LANES_OF(type)) UNARY_STEP(type, expression, i + lane) \
-    }                                                                                \
-    for (; i < count; i++) UNARY_STEP(type, expression, i)                           \
-  }
-
-#define BINARY_STEP(type, expression, i, a_value, b_value)        \
-  {                                                               \
-    element_##type a = a_value, b = b_value;                      \
-    ((element_##type *)output)[i] = (element_##type)(expression); \
-  }
-
-#define BINARY_VECTORS(type, expression, a_value, b_value)    \
-  EACH_VECTOR(i, type) {                                      \
-    TFRT_EACH_ELEMENT(lane, LANES_OF(type))                   \
-    BINARY_STEP(type, expression, i + lane, a_value, b_value) \
+#define UNARY_LOOP(name, type, expression)                                         \
+  static TFRT_ALWAYS_INLINE element_##type one_##name##_##type(element_##type x) { \
+    return (element_##type)(expression);                                           \
+  }                                                                                \
+  static void name##_##type(size_t count, const void *input, void *output) {       \
+    const element_##type *xs = input;                                              \
+    element_##type *to = output;                                                   \
+    size_t i = 0;                                                                  \
+    VECTOR_STEPS(type, one_##name##_##type, xs[i + lane])                          \
+    for (; i < count; i++) to[i] = one_##name##_##type(xs[i]);                     \
   }
 
 #define BINARY_LOOP(name, type, expression)                                                  \
+  static TFRT_ALWAYS_INLINE element_##type one_##name##_##type(element_##type a,             \
+                                                               element_##type b) {           \
+    return (element_##type)(expression);                                                     \
+  }                                                                                          \
   static void name##_##type(size_t count, const void *left, const void *right, void *output, \
                             tfrt_repeat repeat) {                                            \
     const element_##type *as = left, *bs = right;                                            \
+    element_##type *to = output;                                                             \
     size_t i = 0;                                                                            \
     if (count == 1) {                                                                        \
-      BINARY_STEP(type, expression, 0, *as, *bs)                                             \
+      *to = one_##name##_##type(*as, *bs);                                                   \
       return;                                                                                \
     }                                                                                        \
     if (repeat == TFRT_REPEAT_NONE) {                                                        \
-      BINARY_VECTORS(type, expression, as[i + lane], bs[i + lane])                           \
+      VECTOR_STEPS(type, one_##name##_##type, as[i + lane], bs[i + lane])                    \
     } else if (repeat == TFRT_REPEAT_B) {                                                    \
-      BINARY_VECTORS(type, expression, as[i + lane], *bs)                                    \
+      VECTOR_STEPS(type, one_##name##_##type, as[i + lane], *bs)                             \
     } else {                                                                                 \
-      BINARY_VECTORS(type, expression, *as, bs[i + lane])                                    \
+      VECTOR_STEPS(type, one_##name##_##type, *as, bs[i + lane])                             \
     }                                                                                        \
     for (; i < count; i++)                                                                   \
-      BINARY_STEP(type, expression, i, as[repeat & TFRT_REPEAT_A ? 0 : i],                   \
-                  bs[repeat & TFRT_REPEAT_B ? 0 : i])                                        \
+      to[i] = one_##name##_##type(as[repeat & TFRT_REPEAT_A ? 0 : i],                        \
+                                  bs[repeat & TFRT_REPEAT_B ? 0 : i]);                       \
   }
 
 /* Arithmetic that may wrap is unsigned, and serves both signs. */
@@ -105,11 +102,14 @@ BINARY_LOOP(mod, i32, remainder_of(a, b))
 BINARY_LOOP(floor_div, i32, quotient(a, b) - (uint32_t)truncation_rounds_up(a, b))
 BINARY_LOOP(floor_mod, i32, remainder_of(a, b) + (-truncation_rounds_up(a, b) & b))
 
+/* A choice is no arithmetic, so the CPU would pass a subnormal number on. */
+static inline double flushed(double x) { return copysign(fabs(x) < DBL_MIN ? 0 : x, x); }
+
 RING_LOOPS(f64)
 UNARY_LOOP(abs, f64, fabs(x))
 BINARY_LOOP(div, f64, a / b)
-BINARY_LOOP(min, f64, (isnan(a) != 0) | (a < b) ? a : b)
-BINARY_LOOP(max, f64, (isnan(a) != 0) | (a > b) ? a : b)
+BINARY_LOOP(min, f64, flushed(((isnan(a) != 0) | (a < b)) ? a : b))
+BINARY_LOOP(max, f64, flushed(((isnan(a) != 0) | (a > b)) ? a : b))
 
 #define I32(name) [TFRT_INT32] = name##_i32
 #define F64(name) [TFRT_FLOAT64] = name##_f64

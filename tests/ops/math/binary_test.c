@@ -146,6 +146,17 @@ START_TEST(nan_passes_and_zeros_guard) {
 }
 END_TEST
 
+START_TEST(a_subnormal_extreme_is_zero_as_in_tensorflow) {
+  use_isa(_i);
+  tfrt_tensor *tiny = ZEROS(TFRT_FLOAT64, DIMS(7)), *zeros = ZEROS(TFRT_FLOAT64, DIMS(7));
+  for (size_t i = 0; i < 7; i++) ((double *)tiny->data)[i] = 1e-310;
+  const tfrt_tensor *larger = RUN("Maximum", INPUTS(tiny, F64(SCALAR, -1)));
+  const tfrt_tensor *smaller = RUN("Minimum", INPUTS(F64(SCALAR, 1), tiny));
+  ck_assert_mem_eq(larger->data, zeros->data, tfrt_tensor_size(zeros));
+  ck_assert_mem_eq(smaller->data, zeros->data, tfrt_tensor_size(zeros));
+}
+END_TEST
+
 START_TEST(a_quotient_of_halves_is_rounded_before_it_is_made_whole) {
   /* As bfloat16, 67.67 is 67.5 and 65.98 is 66. */
   tfrt_tensor *a = as_dtype(F32(DIMS(2), 203, 200), TFRT_BFLOAT16);
@@ -281,6 +292,7 @@ void add_tests(TCase *tests) {
   ADD_ISA_TEST(tests, each_op_matches_a_plain_loop_in_each_dtype);
   ADD_ISA_TEST(tests, any_two_shapes_broadcast);
   ADD_ISA_TEST(tests, nan_passes_and_zeros_guard);
+  ADD_ISA_TEST(tests, a_subnormal_extreme_is_zero_as_in_tensorflow);
   tcase_add_test(tests, shapes_that_do_not_broadcast_are_shown);
   tcase_add_test(tests, a_quotient_of_halves_is_rounded_before_it_is_made_whole);
   tcase_add_test(tests, integer_edges_neither_trap_nor_pass_unnoticed);
