@@ -103,15 +103,6 @@ static void clear_tail(const packing *job) {
   memset(job->to + used, 0, (tfrt_weights_size(&job->layout) - used) * sizeof(float));
 }
 
-void tfrt_weights_pack(tfrt_isa isa, const tfrt_weights_view *view, const float *from, float *to) {
-  packing job = packing_of(isa, view, from, to);
-  for (size_t i = 0; i < view->count; i++) {
-    for (size_t k = 0; k < view->depth; k += job.layout.block_depth)
-      pack_columns(&job, i, k, 0, view->columns);
-  }
-  clear_tail(&job);
-}
-
 /* Panels are counted in the order in which they lie. */
 static void pack_panels(void *argument, size_t begin, size_t end, size_t participant) {
   (void)participant;
@@ -125,6 +116,12 @@ static void pack_panels(void *argument, size_t begin, size_t end, size_t partici
     pack_columns(job, block / blocks, block % blocks * layout->block_depth, first,
                  TFRT_MIN(count * layout->panel_columns, layout->columns - first));
   }
+}
+
+void tfrt_weights_pack(tfrt_isa isa, const tfrt_weights_view *view, const float *from, float *to) {
+  packing job = packing_of(isa, view, from, to);
+  pack_panels(&job, 0, view->count * job.layout.matrix_stride / job.layout.panel_stride, 0);
+  clear_tail(&job);
 }
 
 void tfrt_weights_pack_with_workers(const tfrt_engine *engine, const tfrt_weights_view *view,
