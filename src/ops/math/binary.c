@@ -158,54 +158,52 @@ TFRT_BINARY_LOOP(tanh_grad, c128, c128, (b * conj(1 - a * a)))
 TFRT_BINARY_LOOP(equal, string, u8, tfrt_bytes_equal(a, b))
 TFRT_BINARY_LOOP(not_equal, string, u8, !tfrt_bytes_equal(a, b))
 
-#define F32(name) [TFRT_FLOAT32] = name##_f32
-#define F64(name) [TFRT_FLOAT64] = name##_f64
-#define C128(name) [TFRT_COMPLEX128] = name##_c128
-#define COMPLEX(name) [TFRT_COMPLEX64] = name##_c64, C128(name)
-#define WRAPPING(name)                                                              \
-  [TFRT_INT32] = name##_u32, [TFRT_UINT32] = name##_u32, [TFRT_INT64] = name##_u64, \
-  [TFRT_UINT64] = name##_u64
 #define BYTES(name) [TFRT_BOOL] = name##_u8, [TFRT_INT8] = name##_u8, [TFRT_UINT8] = name##_u8
 #define LONGS(name, unsigned_name) [TFRT_INT64] = name##_i64, [TFRT_UINT64] = unsigned_name##_u64
-#define INTEGERS(name) [TFRT_INT32] = name##_i32, LONGS(name, name)
+#define INTEGERS(name) TFRT_IN_SIGNED(name), [TFRT_UINT64] = name##_u64
 #define EVERY_WIDTH(name)                                                                       \
   INTEGERS(name), [TFRT_INT8] = name##_i8, [TFRT_UINT8] = name##_u8, [TFRT_INT16] = name##_i16, \
                   [TFRT_UINT16] = name##_u16, [TFRT_UINT32] = name##_u32
-#define EQUALITY(name) \
-  WRAPPING(name), BYTES(name), F32(name), F64(name), C128(name), [TFRT_STRING] = name##_string
-#define ORDER(name) INTEGERS(name), F32(name), F64(name)
+#define EQUALITY(name)                                                       \
+  TFRT_IN_WRAPPING(name), BYTES(name), TFRT_IN_F32(name), TFRT_IN_F64(name), \
+      TFRT_IN_C128(name), [TFRT_STRING] = name##_string
+#define ORDER(name) INTEGERS(name), TFRT_IN_F32(name), TFRT_IN_F64(name)
 
 static tfrt_binary_fn *const loops[TFRT_BINARY_OP_COUNT][TFRT_DTYPE_COUNT] = {
-    [TFRT_BINARY_ADD] = {COMPLEX(add)},
-    [TFRT_BINARY_SUB] = {COMPLEX(sub)},
-    [TFRT_BINARY_MUL] = {COMPLEX(mul)},
-    [TFRT_BINARY_DIV] = {LONGS(div, div), COMPLEX(div)},
+    [TFRT_BINARY_ADD] = {TFRT_IN_COMPLEX(add)},
+    [TFRT_BINARY_SUB] = {TFRT_IN_COMPLEX(sub)},
+    [TFRT_BINARY_MUL] = {TFRT_IN_COMPLEX(mul)},
+    [TFRT_BINARY_DIV] = {LONGS(div, div), TFRT_IN_COMPLEX(div)},
     [TFRT_BINARY_MIN] = {[TFRT_UINT64] = min_u64, [TFRT_BOOL] = and_u8},
     [TFRT_BINARY_MAX] = {[TFRT_UINT64] = max_u64, [TFRT_BOOL] = or_u8},
-    [TFRT_BINARY_SQUARED_DIFFERENCE] = {WRAPPING(squared_difference), F64(squared_difference),
-                                        C128(squared_difference)},
-    [TFRT_BINARY_FLOOR_DIV] = {LONGS(floor_div, div), F64(floor_div)},
-    [TFRT_BINARY_FLOOR_MOD] = {LONGS(floor_mod, mod), F64(floor_mod)},
-    [TFRT_BINARY_TRUNCATE_DIV] = {LONGS(div, div), F32(truncate_div), F64(truncate_div)},
-    [TFRT_BINARY_TRUNCATE_MOD] = {LONGS(mod, mod), F64(mod)},
-    [TFRT_BINARY_POW] = {INTEGERS(pow), F32(pow), F64(pow), C128(pow)},
-    [TFRT_BINARY_ATAN2] = {F64(atan2)},
-    [TFRT_BINARY_DIV_NO_NAN] = {F64(div_no_nan), C128(div_no_nan)},
-    [TFRT_BINARY_MUL_NO_NAN] = {F64(mul_no_nan), C128(mul_no_nan)},
-    [TFRT_BINARY_XDIVY] = {F64(xdivy), C128(xdivy)},
-    [TFRT_BINARY_XLOGY] = {F64(xlogy), C128(xlogy)},
-    [TFRT_BINARY_XLOG1PY] = {F64(xlog1py), C128(xlog1py)},
-    [TFRT_BINARY_LEAKY_RELU] = {F64(leaky_relu)},
+    [TFRT_BINARY_SQUARED_DIFFERENCE] = {TFRT_IN_WRAPPING(squared_difference),
+                                        TFRT_IN_F64(squared_difference),
+                                        TFRT_IN_C128(squared_difference)},
+    [TFRT_BINARY_FLOOR_DIV] = {LONGS(floor_div, div), TFRT_IN_F64(floor_div)},
+    [TFRT_BINARY_FLOOR_MOD] = {LONGS(floor_mod, mod), TFRT_IN_F64(floor_mod)},
+    [TFRT_BINARY_TRUNCATE_DIV] = {LONGS(div, div), TFRT_IN_F32(truncate_div),
+                                  TFRT_IN_F64(truncate_div)},
+    [TFRT_BINARY_TRUNCATE_MOD] = {LONGS(mod, mod), TFRT_IN_F64(mod)},
+    [TFRT_BINARY_POW] = {INTEGERS(pow), TFRT_IN_F32(pow), TFRT_IN_F64(pow), TFRT_IN_C128(pow)},
+    [TFRT_BINARY_ATAN2] = {TFRT_IN_F64(atan2)},
+    [TFRT_BINARY_DIV_NO_NAN] = {TFRT_IN_F64(div_no_nan), TFRT_IN_C128(div_no_nan)},
+    [TFRT_BINARY_MUL_NO_NAN] = {TFRT_IN_F64(mul_no_nan), TFRT_IN_C128(mul_no_nan)},
+    [TFRT_BINARY_XDIVY] = {TFRT_IN_F64(xdivy), TFRT_IN_C128(xdivy)},
+    [TFRT_BINARY_XLOGY] = {TFRT_IN_F64(xlogy), TFRT_IN_C128(xlogy)},
+    [TFRT_BINARY_XLOG1PY] = {TFRT_IN_F64(xlog1py), TFRT_IN_C128(xlog1py)},
+    [TFRT_BINARY_LEAKY_RELU] = {TFRT_IN_F64(leaky_relu)},
     [TFRT_BINARY_RELU_GRAD] = {ORDER(relu_grad)},
     [TFRT_BINARY_RELU6_GRAD] = {ORDER(relu6_grad)},
-    [TFRT_BINARY_SIGMOID_GRAD] = {F32(sigmoid_grad), F64(sigmoid_grad), C128(sigmoid_grad)},
-    [TFRT_BINARY_TANH_GRAD] = {F32(tanh_grad), F64(tanh_grad), C128(tanh_grad)},
+    [TFRT_BINARY_SIGMOID_GRAD] = {TFRT_IN_F32(sigmoid_grad), TFRT_IN_F64(sigmoid_grad),
+                                  TFRT_IN_C128(sigmoid_grad)},
+    [TFRT_BINARY_TANH_GRAD] = {TFRT_IN_F32(tanh_grad), TFRT_IN_F64(tanh_grad),
+                               TFRT_IN_C128(tanh_grad)},
     [TFRT_BINARY_AND] = {BYTES(and)},
     [TFRT_BINARY_OR] = {BYTES(or)},
     [TFRT_BINARY_XOR] = {BYTES(xor)},
     [TFRT_BINARY_LEFT_SHIFT] = {EVERY_WIDTH(left_shift)},
     [TFRT_BINARY_RIGHT_SHIFT] = {EVERY_WIDTH(right_shift)},
-    [TFRT_BINARY_COMPLEX] = {F32(pair), F64(pair)},
+    [TFRT_BINARY_COMPLEX] = {TFRT_IN_F32(pair), TFRT_IN_F64(pair)},
     [TFRT_BINARY_EQUAL] = {EQUALITY(equal)},
     [TFRT_BINARY_NOT_EQUAL] = {EQUALITY(not_equal)},
     [TFRT_BINARY_LESS] = {ORDER(less)},

@@ -66,3 +66,13 @@ typedef tfrt_bytes element_string;
       TFRT_BINARY_STEPS(type, result, expression, 0, 1)                                      \
     }                                                                                        \
   }
+
+/* Entries of a table of loops by dtype. An unsigned loop that wraps serves both signs. */
+#define TFRT_IN_F32(name) [TFRT_FLOAT32] = name##_f32
+#define TFRT_IN_F64(name) [TFRT_FLOAT64] = name##_f64
+#define TFRT_IN_C128(name) [TFRT_COMPLEX128] = name##_c128
+#define TFRT_IN_COMPLEX(name) [TFRT_COMPLEX64] = name##_c64, TFRT_IN_C128(name)
+#define TFRT_IN_SIGNED(name) [TFRT_INT32] = name##_i32, [TFRT_INT64] = name##_i64
+#define TFRT_IN_WRAPPING(name)                                                      \
+  [TFRT_INT32] = name##_u32, [TFRT_UINT32] = name##_u32, [TFRT_INT64] = name##_u64, \
+  [TFRT_UINT64] = name##_u64

@@ -104,30 +104,25 @@ TFRT_UNARY_LOOP(real, c64, f32, crealf(x))
 TFRT_UNARY_LOOP(imag, c64, f32, cimagf(x))
 TFRT_UNARY_LOOP(angle, c64, f32, cargf(x))
 
-#define SIGNED(name) [TFRT_INT32] = name##_i32, [TFRT_INT64] = name##_i64
-#define WRAPPING(name) \
-  [TFRT_INT32] = name##_u32, [TFRT_INT64] = name##_u64, [TFRT_UINT64] = name##_u64
-#define F64(name) [TFRT_FLOAT64] = name##_f64
-#define REALS(name) [TFRT_FLOAT32] = name##_f32, F64(name)
-#define FIELDS(name) F64(name), [TFRT_COMPLEX128] = name##_c128
-#define PARTS(name) [TFRT_COMPLEX64] = name##_c64, [TFRT_COMPLEX128] = name##_c128
+#define REALS(name) TFRT_IN_F32(name), TFRT_IN_F64(name)
+#define FIELDS(name) TFRT_IN_F64(name), TFRT_IN_C128(name)
 #define ANALYTIC_ENTRY(op, name) [TFRT_UNARY_##op] = {FIELDS(name)},
 
 static tfrt_unary_fn *const loops[TFRT_UNARY_OP_COUNT][TFRT_DTYPE_COUNT] = {
-    [TFRT_UNARY_ABS] = {PARTS(abs)},
-    [TFRT_UNARY_REAL] = {PARTS(real)},
-    [TFRT_UNARY_IMAG] = {PARTS(imag)},
-    [TFRT_UNARY_ANGLE] = {PARTS(angle)},
-    [TFRT_UNARY_CONJ] = {[TFRT_COMPLEX128] = conj_c128},
-    [TFRT_UNARY_NEG] = {[TFRT_COMPLEX128] = neg_c128},
-    [TFRT_UNARY_SIGN] = {SIGNED(sign), FIELDS(sign)},
-    [TFRT_UNARY_SQUARE] = {[TFRT_COMPLEX128] = square_c128},
-    [TFRT_UNARY_INVERT] = {WRAPPING(invert), [TFRT_BOOL] = logical_not_u8},
-    [TFRT_UNARY_FLOOR] = {F64(floor)},
-    [TFRT_UNARY_CEIL] = {F64(ceil)},
-    [TFRT_UNARY_ROUND] = {[TFRT_INT64] = round_i64, F64(round)},
-    [TFRT_UNARY_RELU] = {SIGNED(relu), [TFRT_UINT64] = same_u64, F64(relu)},
-    [TFRT_UNARY_RELU6] = {SIGNED(relu6), [TFRT_UINT64] = relu6_u64, F64(relu6)},
+    [TFRT_UNARY_ABS] = {TFRT_IN_COMPLEX(abs)},
+    [TFRT_UNARY_REAL] = {TFRT_IN_COMPLEX(real)},
+    [TFRT_UNARY_IMAG] = {TFRT_IN_COMPLEX(imag)},
+    [TFRT_UNARY_ANGLE] = {TFRT_IN_COMPLEX(angle)},
+    [TFRT_UNARY_CONJ] = {TFRT_IN_C128(conj)},
+    [TFRT_UNARY_NEG] = {TFRT_IN_C128(neg)},
+    [TFRT_UNARY_SIGN] = {TFRT_IN_SIGNED(sign), FIELDS(sign)},
+    [TFRT_UNARY_SQUARE] = {TFRT_IN_C128(square)},
+    [TFRT_UNARY_INVERT] = {TFRT_IN_WRAPPING(invert), [TFRT_BOOL] = logical_not_u8},
+    [TFRT_UNARY_FLOOR] = {TFRT_IN_F64(floor)},
+    [TFRT_UNARY_CEIL] = {TFRT_IN_F64(ceil)},
+    [TFRT_UNARY_ROUND] = {[TFRT_INT64] = round_i64, TFRT_IN_F64(round)},
+    [TFRT_UNARY_RELU] = {TFRT_IN_SIGNED(relu), [TFRT_UINT64] = same_u64, TFRT_IN_F64(relu)},
+    [TFRT_UNARY_RELU6] = {TFRT_IN_SIGNED(relu6), [TFRT_UINT64] = relu6_u64, TFRT_IN_F64(relu6)},
     [TFRT_UNARY_IS_NAN] = {REALS(is_nan)},
     [TFRT_UNARY_IS_INF] = {REALS(is_inf)},
     [TFRT_UNARY_IS_FINITE] = {REALS(is_finite)},
@@ -135,14 +130,14 @@ static tfrt_unary_fn *const loops[TFRT_UNARY_OP_COUNT][TFRT_DTYPE_COUNT] = {
     [TFRT_UNARY_RSQRT] = {FIELDS(rsqrt)},
     [TFRT_UNARY_EXPM1] = {FIELDS(expm1)},
     [TFRT_UNARY_LOG1P] = {FIELDS(log1p)},
-    [TFRT_UNARY_ERF] = {F64(erf)},
-    [TFRT_UNARY_ERFC] = {F64(erfc)},
-    [TFRT_UNARY_LGAMMA] = {F64(lgamma)},
+    [TFRT_UNARY_ERF] = {TFRT_IN_F64(erf)},
+    [TFRT_UNARY_ERFC] = {TFRT_IN_F64(erfc)},
+    [TFRT_UNARY_LGAMMA] = {TFRT_IN_F64(lgamma)},
     [TFRT_UNARY_SIGMOID] = {FIELDS(sigmoid)},
-    [TFRT_UNARY_ELU] = {F64(elu)},
-    [TFRT_UNARY_SELU] = {F64(selu)},
-    [TFRT_UNARY_SOFTPLUS] = {F64(softplus)},
-    [TFRT_UNARY_SOFTSIGN] = {F64(softsign)},
+    [TFRT_UNARY_ELU] = {TFRT_IN_F64(elu)},
+    [TFRT_UNARY_SELU] = {TFRT_IN_F64(selu)},
+    [TFRT_UNARY_SOFTPLUS] = {TFRT_IN_F64(softplus)},
+    [TFRT_UNARY_SOFTSIGN] = {TFRT_IN_F64(softsign)},
     ANALYTIC_FUNCTIONS(ANALYTIC_ENTRY)};
 
 static tfrt_dtype result_of(tfrt_unary_op op, tfrt_dtype dtype) {

@@ -112,33 +112,28 @@ BINARY_LOOP(min, f64, flushed(((isnan(a) != 0) | (a < b)) ? a : b))
 BINARY_LOOP(max, f64, flushed(((isnan(a) != 0) | (a > b)) ? a : b))
 
 #define I32(name) [TFRT_INT32] = name##_i32
-#define F64(name) [TFRT_FLOAT64] = name##_f64
-#define SIGNED(name) I32(name), [TFRT_INT64] = name##_i64
-#define WRAPPING(name)                                                              \
-  [TFRT_INT32] = name##_u32, [TFRT_UINT32] = name##_u32, [TFRT_INT64] = name##_u64, \
-  [TFRT_UINT64] = name##_u64
 
 const tfrt_arithmetic_table TFRT_ISA_NAME(tfrt_arithmetic) = {
     .unary =
         {
-            [TFRT_UNARY_ABS] = {SIGNED(abs), F64(abs)},
-            [TFRT_UNARY_NEG] = {WRAPPING(neg), F64(neg)},
-            [TFRT_UNARY_SQUARE] = {WRAPPING(square), F64(square)},
+            [TFRT_UNARY_ABS] = {TFRT_IN_SIGNED(abs), TFRT_IN_F64(abs)},
+            [TFRT_UNARY_NEG] = {TFRT_IN_WRAPPING(neg), TFRT_IN_F64(neg)},
+            [TFRT_UNARY_SQUARE] = {TFRT_IN_WRAPPING(square), TFRT_IN_F64(square)},
         },
     .binary =
         {
-            [TFRT_BINARY_ADD] = {WRAPPING(add), F64(add)},
-            [TFRT_BINARY_SUB] = {WRAPPING(sub), F64(sub)},
-            [TFRT_BINARY_MUL] = {WRAPPING(mul), F64(mul)},
-            [TFRT_BINARY_DIV] = {I32(div), F64(div)},
-            [TFRT_BINARY_MIN] = {SIGNED(min), F64(min)},
-            [TFRT_BINARY_MAX] = {SIGNED(max), F64(max)},
+            [TFRT_BINARY_ADD] = {TFRT_IN_WRAPPING(add), TFRT_IN_F64(add)},
+            [TFRT_BINARY_SUB] = {TFRT_IN_WRAPPING(sub), TFRT_IN_F64(sub)},
+            [TFRT_BINARY_MUL] = {TFRT_IN_WRAPPING(mul), TFRT_IN_F64(mul)},
+            [TFRT_BINARY_DIV] = {I32(div), TFRT_IN_F64(div)},
+            [TFRT_BINARY_MIN] = {TFRT_IN_SIGNED(min), TFRT_IN_F64(min)},
+            [TFRT_BINARY_MAX] = {TFRT_IN_SIGNED(max), TFRT_IN_F64(max)},
             [TFRT_BINARY_FLOOR_DIV] = {I32(floor_div)},
             [TFRT_BINARY_FLOOR_MOD] = {I32(floor_mod)},
             [TFRT_BINARY_TRUNCATE_DIV] = {I32(div)},
             [TFRT_BINARY_TRUNCATE_MOD] = {I32(mod)},
-            [TFRT_BINARY_AND] = {WRAPPING(and)},
-            [TFRT_BINARY_OR] = {WRAPPING(or)},
-            [TFRT_BINARY_XOR] = {WRAPPING(xor)},
+            [TFRT_BINARY_AND] = {TFRT_IN_WRAPPING(and)},
+            [TFRT_BINARY_OR] = {TFRT_IN_WRAPPING(or)},
+            [TFRT_BINARY_XOR] = {TFRT_IN_WRAPPING(xor)},
         },
 };
